@@ -1,0 +1,1 @@
+"""Whole pieces of work, each behind one command or API call."""

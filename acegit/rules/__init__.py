@@ -1,0 +1,1 @@
+"""Decisions, as functions of frozen values. No git, network or clock."""

@@ -1,0 +1,1 @@
+"""The store, its history and the three roles."""

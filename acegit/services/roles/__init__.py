@@ -1,0 +1,1 @@
+"""The Generator, Reflector and Curator. They know models and values, never git."""

@@ -1,0 +1,1 @@
+"""Frozen values that every other layer passes around. They touch nothing."""

@@ -1,0 +1,63 @@
+"""What a role asks of a model, and what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Schema = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    role: str
+    """Also the name of the reply's JSON schema."""
+    messages: tuple[Message, ...]
+    schema: Schema
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int = 0
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.prompt_tokens + other.prompt_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.completion_tokens + other.completion_tokens,
+        )
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool = False
+    usage: Usage = Usage(calls=1)
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def small(self) -> bool:
+        """Whether it is the embedded model, which gets tighter schemas and more checking."""
+
+    @property
+    def window(self) -> int | None:
+        """The context size in tokens, where it is known."""
+
+    def complete(self, request: Request) -> Reply: ...

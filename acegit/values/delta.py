@@ -1,0 +1,56 @@
+"""What a Reflector found and what a Curator asks for."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Counter = Literal["helpful", "harmful"]
+
+
+@dataclass(frozen=True)
+class Add:
+    section: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Vote:
+    bullet_id: str
+    counter: Counter
+    increment: int = 1
+
+
+@dataclass(frozen=True)
+class Update:
+    bullet_id: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Remove:
+    bullet_id: str
+    reason: str = ""
+
+
+Operation = Add | Vote | Update | Remove
+
+
+@dataclass(frozen=True)
+class Reflection:
+    reasoning: str = ""
+    error_identification: str = ""
+    root_cause_analysis: str = ""
+    correct_approach: str = ""
+    key_insight: str = ""
+    votes: tuple[Vote, ...] = ()
+    """The reply's `bullet_tags`, without the neutral ones."""
+
+
+@dataclass(frozen=True)
+class Delta:
+    reasoning: str = ""
+    operations: tuple[Operation, ...] = ()
+    reflection: Reflection | None = None
+    model: str = ""
+    sample: str = ""
+    """The key of the sample that this delta finishes, if it comes from learning."""
+    score: float | None = None
