@@ -1,0 +1,169 @@
+"""Grow-and-refine: fold duplicates, remove harmful bullets, hold the budget. All by rule."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from acegit.rules.apply import text_key
+from acegit.rules.budget import by_worth, within_budget
+from acegit.rules.folds import Families, lost_survivors, precedence
+from acegit.rules.render import render
+from acegit.rules.text import count_tokens, one_line
+from acegit.values.bullet import Bullet, Entry
+from acegit.values.change import Change, Stamp
+from acegit.values.ledger import Fold, Record
+from acegit.values.snapshot import Snapshot
+
+__all__ = ["lost_survivors", "refine"]
+
+
+def refine(
+    book: Snapshot,
+    stamp: Stamp,
+    *,
+    budget: int | None = None,
+    duplicates: Sequence[tuple[Bullet, Bullet]] = (),
+) -> Change | None:
+    """One change that gives every reason, or None if there is nothing to do.
+
+    `duplicates` are pairs that a judge found to say the same, as the judge saw them. A pair
+    is passed over if either text has changed since.
+    """
+    draft = _Draft(book, stamp)
+    draft.restore()
+    draft.fold_equal()
+    draft.fold_judged(duplicates)
+    limit = book.settings.budget if budget is None else budget
+    # A removal can move votes, so go on until a second run would find nothing.
+    while draft.remove_harmful() or (limit is not None and draft.hold(limit)):
+        pass
+    return draft.change() if draft.reasons else None
+
+
+class _Draft:
+    def __init__(self, book: Snapshot, stamp: Stamp) -> None:
+        self.start = self.book = book
+        self.stamp = stamp
+        self.bullets: dict[str, Bullet | None] = {}
+        self.added: dict[str, str] = {}
+        self.folds: list[Fold] = []
+        self.removed: dict[str, str] = {}
+        self.reasons: list[str] = []
+        self.done: Counter[str] = Counter()
+        self.notices: list[str] = []
+
+    def restore(self) -> None:
+        for fold in lost_survivors(self.book):
+            bullet = fold.bullet
+            self.bullets[bullet.id] = bullet
+            self.added[bullet.id] = bullet.content
+            self.done["restore {} lost"] += 1
+            self._explain(f"Restored {bullet.id}: its survivor, {fold.into}, is gone", bullet)
+        self._advance()
+
+    def fold_equal(self) -> None:
+        groups: dict[str, list[Bullet]] = {}
+        for bullet in self.book.bullets.values():
+            groups.setdefault(text_key(bullet.content), []).append(bullet)
+        repeats = [
+            sorted(group, key=lambda b: (not b.pinned, b.age))
+            for group in groups.values()
+            if len(group) > 1
+        ]
+        if not repeats:
+            return
+        families = Families(self.book)
+        for group in sorted(repeats, key=lambda group: group[0].age):
+            survivors: list[Bullet] = []
+            for bullet in group:
+                if survivor := next((s for s in survivors if families.may_fold(bullet, s)), None):
+                    self._fold(families, bullet, survivor, "the texts are equal")
+                else:
+                    survivors.append(bullet)
+        self._advance()
+
+    def fold_judged(self, duplicates: Sequence[tuple[Bullet, Bullet]]) -> None:
+        if not duplicates:
+            return
+        living = self.book.bullets
+        pairs = [
+            sorted((living[b.id] for b in pair), key=precedence)
+            for pair in duplicates
+            if all(b.id in living and living[b.id].content == b.content for b in pair)
+        ]
+        families = Families(self.book)
+        gone: set[str] = set()
+        # The fullest text goes first, so that no survivor is folded in its turn: that A says
+        # what B says, and B what C says, does not show that C says what A says.
+        for survivor, bullet in sorted(pairs, key=lambda pair: [precedence(b) for b in pair]):
+            if not gone & {survivor.id, bullet.id} and families.may_fold(bullet, survivor):
+                gone.add(bullet.id)
+                self._fold(families, bullet, survivor, "a model judged them to say the same")
+                self.reasons[-1] += f"\n  kept: {one_line(survivor.content, 200)}"
+        self._advance()
+
+    def remove_harmful(self) -> bool:
+        book = self.book
+        condemned = [
+            entry
+            for entry in book.entries
+            if not entry.pinned and book.settings.harm.condemns(book.votes(book.bullets[entry.id]))
+        ]
+        return self._remove(condemned, "remove {} harmful", "harmful")
+
+    def hold(self, budget: int) -> bool:
+        size = count_tokens(render(self.book))
+        if size <= budget:
+            return False
+        ranked = by_worth(self.book)
+        kept = {entry.id for entry in within_budget(self.book, ranked, budget)}
+        dropped = [entry for entry in reversed(ranked) if entry.id not in kept]
+        if not dropped:
+            self.notices.append(
+                f"the pinned bullets and the template alone take {size} tokens, "
+                f"more than the budget of {budget}"
+            )
+        return self._remove(dropped, "drop {} over budget", f"over the budget of {budget} tokens")
+
+    def _fold(self, families: Families, bullet: Bullet, survivor: Bullet, reason: str) -> None:
+        families.join(bullet, survivor)
+        self.bullets[bullet.id] = None
+        self.folds.append(Fold(bullet, survivor.id, survivor.origin))
+        self.done["fold {} repeated"] += 1
+        self._explain(f"Folded {bullet.id} into {survivor.id}: {reason}", bullet)
+
+    def _remove(self, entries: Iterable[Entry], summary: str, cause: str) -> bool:
+        before = len(self.removed)
+        for entry in entries:
+            reason = f"{cause} (helpful={entry.helpful} harmful={entry.harmful})"
+            self.bullets[entry.id] = None
+            self.removed[entry.id] = reason
+            self.done[summary] += 1
+            self._explain(f"Removed {entry.id}: {reason}", entry)
+        if len(self.removed) == before:
+            return False
+        self._advance()
+        return True
+
+    def _explain(self, reason: str, bullet: Bullet | Entry) -> None:
+        self.reasons.append(f"{reason}\n  {one_line(bullet.content, 200)}")
+
+    def _advance(self) -> None:
+        if self.reasons:
+            self.book = self.change().applied_to(self.start)
+
+    def change(self) -> Change:
+        record = Record(
+            self.stamp.id,
+            self.stamp.at(),
+            added=dict(self.added),
+            removed=dict(self.removed),
+            folds=tuple(self.folds),
+        )
+        return Change(
+            "Refine: " + ", ".join(summary.format(n) for summary, n in self.done.items()),
+            "\n".join(self.reasons),
+            record,
+            # A bullet that is restored and then folded or removed never reaches the tree.
+            {i: b for i, b in self.bullets.items() if b or i in self.start.bullets},
+            notices=tuple(self.notices),
+        )
