@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
-from acegit.rules.text import count_tokens
+from acegit.rules.text import count_tokens, one_line
 from acegit.values.chat import Reply, Request, Usage
 from acegit.values.errors import CallError, ModelError
 
@@ -12,10 +13,13 @@ if TYPE_CHECKING:
     import openai
 
 _RETRIES = 3
+_UNNAMED = "the server's model"
+_USUAL_MODEL = "gpt-4.1-mini"
 _FORMATS = ("json_schema", "json_object", None)
 _FORMAT_WORDS = ("response_format", "json_schema", "json_object", "schema", "structured")
 # Ollama cuts a prompt to its context size without a word; only the token count gives it away.
 _SILENT_WINDOWS = (2048, 4096, 8192)
+_PLAIN_HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length")
 
 
 class ServerModel:
@@ -25,13 +29,18 @@ class ServerModel:
     def __init__(
         self,
         name: str,
-        base_url: str | None,
+        base_url: str,
         key: str | None,
         timeout: float,
         *,
+        trusted: bool = True,
         embedded: bool = False,
     ) -> None:
-        self.name = name
+        """With no `name` the server is asked. One that is not `trusted` learns nothing about
+        the user's account."""
+        self.name = name or _UNNAMED
+        self._named = bool(name)
+        self._trusted = trusted
         self.base_url = base_url
         self._key = key
         self._timeout = timeout
@@ -46,16 +55,40 @@ class ServerModel:
         import openai
 
         with self._lock:
-            self._client = self._client or openai.OpenAI(
-                # The client insists on a key, even for a server that wants none.
-                api_key=self._key or "none",
-                base_url=self.base_url,
-                timeout=self._timeout,
-                max_retries=_RETRIES,
+            if self._client is None:
                 # A proxy from the environment cannot reach our own loopback port.
-                http_client=openai.DefaultHttpxClient(trust_env=False) if self._embedded else None,
-            )
+                http = openai.DefaultHttpxClient(trust_env=not self._embedded)
+                if not self._trusted:
+                    http.event_hooks["request"].append(_strip_headers)
+                self._client = openai.OpenAI(
+                    # The client insists on a key, even for a server that wants none.
+                    api_key=self._key or "none",
+                    base_url=self.base_url,
+                    timeout=self._timeout,
+                    max_retries=_RETRIES,
+                    http_client=http,
+                )
+            if not self._named:
+                self.name, self._named = self._only_model(self._client), True
             return self._client
+
+    def _only_model(self, client: "openai.OpenAI") -> str:
+        import openai
+
+        try:
+            names = [model.id for model in client.with_options(max_retries=0).models.list().data]
+        except (openai.OpenAIError, ValueError, TypeError, AttributeError):
+            # Many servers have no list. If this one is down, the first call will say so.
+            return _USUAL_MODEL
+        chatty = [name for name in names if isinstance(name, str) and "embed" not in name.lower()]
+        if len(chatty) == 1:
+            return chatty[0]
+        if chatty and _USUAL_MODEL not in chatty:
+            some = one_line(", ".join(sorted(chatty)), 300)
+            raise ModelError(
+                f"{self._place()} has several models; pass --model with one of: {some}"
+            )
+        return _USUAL_MODEL
 
     def complete(self, request: Request, extra: Mapping[str, object] | None = None) -> Reply:
         import openai
@@ -125,7 +158,11 @@ class ServerModel:
         return CallError(message)
 
     def _place(self) -> str:
-        return "the embedded model" if self._embedded else self.client().base_url.netloc.decode()
+        return (
+            "the embedded model"
+            if self._embedded
+            else urlsplit(self.base_url).netloc.rpartition("@")[2]
+        )
 
     def _read(self, response: Any, request: Request) -> Reply:
         # Compatible servers leave out whatever they like, and proxies answer with a web page.
@@ -150,3 +187,9 @@ class ServerModel:
             completion_tokens=getattr(counts, "completion_tokens", None) or count_tokens(text),
         )
         return Reply(text, choices[0].finish_reason == "length", usage)
+
+
+def _strip_headers(request: Any) -> None:
+    """The client adds an organisation, a project and custom headers from the environment."""
+    for name in set(request.headers).difference(_PLAIN_HEADERS):
+        del request.headers[name]

@@ -2,45 +2,75 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
+from importlib.resources import files
 from typing import TypeVar
 
 from acegit.rules.render import template_path
 from acegit.rules.templates import fill_messages
-from acegit.rules.text import shorten
-from acegit.values.chat import Message, Model, Request, Schema
+from acegit.rules.text import count_tokens, shorten
+from acegit.values.chat import Message, Model, Reply, Request
 from acegit.values.errors import DeltaError, InputError, ReplyError
 from acegit.values.snapshot import Snapshot
 
 T = TypeVar("T")
 
+# What the embedded model may write, and room for the retry of a bad reply.
+_ROOM_FOR_REPLY = 1200
+# `count_tokens` is an estimate, and figures and ids take more tokens than prose.
+_SAFE_SHARE = 0.7
 
-def prompt(book: Snapshot, role: str, variables: Mapping[str, object]) -> tuple[Message, ...]:
-    name = f"{role}.j2"
+
+@cache
+def _packaged(name: str) -> str:
+    return (files("acegit") / "templates" / name).read_text(encoding="utf-8")
+
+
+def is_custom(book: Snapshot, name: str) -> bool:
+    """Whether the playbook's template says something other than the package's."""
+    own = book.templates.get(name)
+    return own is not None and own.strip().splitlines() != _packaged(name).strip().splitlines()
+
+
+def is_terse(model: Model, book: Snapshot, role: str) -> bool:
+    """The embedded model has short prompts of its own, unless the playbook wrote this role's."""
+    return model.small and not is_custom(book, f"{role}.j2")
+
+
+def prompt(book: Snapshot, template: str, variables: Mapping[str, object]) -> tuple[Message, ...]:
+    name = f"{template}.j2"
+    source = book.templates[name] if name in book.templates else _packaged(name)
     shared = {"name": book.name, "description": book.settings.description}
-    return fill_messages(template_path(book, name), book.templates[name], {**shared, **variables})
+    return fill_messages(template_path(book, name), source, {**shared, **variables})
 
 
-def ask(
-    model: Model,
-    book: Snapshot,
-    role: str,
-    variables: Mapping[str, object],
-    schema: Schema,
-    read: Callable[[str, str], T],
-) -> T:
-    request = Request(role, prompt(book, role, {"small": model.small, **variables}), schema)
-    source = f"the {role.title()}'s reply"
-    for last_try in (False, True):
-        reply = model.complete(request)
+def fits_window(model: Model, messages: tuple[Message, ...]) -> bool:
+    if model.window is None:
+        return True
+    size = sum(count_tokens(message.content) for message in messages)
+    return size <= (model.window - _ROOM_FOR_REPLY) * _SAFE_SHARE
+
+
+def ask(model: Model, book: Snapshot, request: Request, read: Callable[[str, str], T]) -> T:
+    """`read` takes the reply and a name for it, and raises InputError or DeltaError."""
+    source = f"the {request.role.title()}'s reply"
+
+    def understand(reply: Reply) -> T:
+        if reply.cut_off:
+            raise InputError(source, None, "it is cut off at the model's length limit")
         try:
-            if reply.cut_off:
-                raise InputError(source, None, "it is cut off at the model's length limit")
             return read(reply.text, source)
-        except (InputError, DeltaError) as error:
-            if last_try:
-                problem = error if isinstance(error, InputError) else f"{source}: {error}"
-                raise ReplyError(str(problem)) from error
-            said = Message("assistant", shorten(reply.text, 1500) or "(nothing)")
-            complaint = prompt(book, "retry", {"problem": getattr(error, "cause", str(error))})
-            request = replace(request, messages=(*request.messages, said, *complaint))
-    raise AssertionError("unreachable")
+        except DeltaError as error:
+            raise InputError(source, None, str(error)) from error
+
+    reply = model.complete(request)
+    try:
+        return understand(reply)
+    except InputError as error:
+        said = Message("assistant", shorten(reply.text, 1500) or "(nothing)")
+        complaint = prompt(book, "retry", {"problem": error.cause})
+    try:
+        again = replace(request, messages=(*request.messages, said, *complaint))
+        return understand(model.complete(again))
+    except InputError as error:
+        raise ReplyError(str(error)) from error

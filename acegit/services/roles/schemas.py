@@ -1,8 +1,8 @@
 """The JSON schema of each role's reply.
 
 A server gets the same plain schema on every call, which is what its cache and its strict mode
-want. For the embedded model a schema is a grammar, so it also rules out the slips that a small
-model makes: invented ids, endless prose, a lesson mangled on its way into a bullet.
+want. For the embedded model a schema is a grammar, so the terse ones also rule out the slips
+that a small model makes: invented ids, endless prose, a lesson mangled on its way to a bullet.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from acegit.values.chat import Schema
 
 TEXT: Schema = {"type": "string"}
-_MOST_CHOICES = 200
 
 
 def record(**properties: Schema) -> Schema:
@@ -24,48 +23,56 @@ def record(**properties: Schema) -> Schema:
 
 
 def one_of(*choices: str) -> Schema:
-    return {"type": "string", "enum": list(choices)} if len(choices) <= _MOST_CHOICES else TEXT
+    return {"type": "string", "enum": list(choices)}
 
 
-def _list(item: Schema, most: int | None = None) -> Schema:
-    return {"type": "array", "items": item} | ({} if most is None else {"maxItems": most})
+def _list(item: Schema) -> Schema:
+    return {"type": "array", "items": item}
 
 
-def _sentences(most: int) -> Schema:
-    """Whole sentences, so that the limit never falls in the middle of one."""
-    sentence = r'([^"\\.\n]|\.[^"\\ \n])+\.'
-    return {"type": "string", "pattern": f"^{sentence}( {sentence}){{0,{most - 1}}}$"}
+def _up_to(characters: int) -> Schema:
+    return {"type": "string", "minLength": 1, "maxLength": characters}
 
 
-def generator(small: bool, ids: Sequence[str]) -> Schema:
-    cited = _list(one_of(*ids) if ids else TEXT, min(len(ids), 2)) if small else _list(TEXT)
-    return record(reasoning=TEXT, bullet_ids=cited, final_answer=TEXT)
+_TAG = one_of("helpful", "harmful", "neutral")
+
+GENERATOR = record(reasoning=TEXT, bullet_ids=_list(TEXT), final_answer=TEXT)
+REFLECTOR = record(
+    reasoning=TEXT,
+    error_identification=TEXT,
+    root_cause_analysis=TEXT,
+    correct_approach=TEXT,
+    key_insight=TEXT,
+    bullet_tags=_list(record(id=TEXT, tag=_TAG)),
+)
+_OPERATIONS = [
+    record(type=one_of("ADD"), section=TEXT, content=TEXT),
+    record(
+        type=one_of("UPDATE_COUNTER"),
+        bullet_id=TEXT,
+        counter=one_of("helpful", "harmful"),
+        increment={"type": "integer"},
+    ),
+    record(type=one_of("UPDATE"), bullet_id=TEXT, content=TEXT),
+    record(type=one_of("REMOVE"), bullet_id=TEXT, reason=TEXT),
+]
+CURATOR = record(reasoning=TEXT, operations=_list({"anyOf": _OPERATIONS}))
+
+LONGEST_ADVICE = 400
 
 
-def reflector(small: bool, ids: Sequence[str]) -> Schema:
-    tag = record(
-        id=one_of(*ids) if small and ids else TEXT, tag=one_of("helpful", "harmful", "neutral")
-    )
-    return record(
-        reasoning=TEXT,
-        error_identification=TEXT,
-        root_cause_analysis=TEXT,
-        correct_approach=TEXT,
-        key_insight=TEXT,
-        bullet_tags=_list(tag, len(ids) if small else None),
-    )
+def terse_generator(quotes: Sequence[str]) -> Schema:
+    start = {"topic": _up_to(80), "lesson": one_of(*quotes)}
+    # Two whole shapes, because llama.cpp would move an optional key behind the answer.
+    return {
+        "anyOf": [record(**start, answer=TEXT), record(**start, working=_up_to(600), answer=TEXT)]
+    }
 
 
-def curator() -> Schema:
-    operations = [
-        record(type=one_of("ADD"), section=TEXT, content=TEXT),
-        record(
-            type=one_of("UPDATE_COUNTER"),
-            bullet_id=TEXT,
-            counter=one_of("helpful", "harmful"),
-            increment={"type": "integer"},
-        ),
-        record(type=one_of("UPDATE"), bullet_id=TEXT, content=TEXT),
-        record(type=one_of("REMOVE"), bullet_id=TEXT, reason=TEXT),
-    ]
-    return record(reasoning=TEXT, operations=_list({"anyOf": operations}))
+def terse_reflector(tagging: bool) -> Schema:
+    tag = {"lesson_used": _TAG} if tagging else {}
+    return record(topic=_up_to(80), cause=_up_to(300), advice=_up_to(LONGEST_ADVICE), **tag)
+
+
+def terse_curator(sections: Sequence[str], actions: Sequence[str]) -> Schema:
+    return record(section=one_of(*sections), action=one_of(*actions))

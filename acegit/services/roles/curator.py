@@ -1,0 +1,66 @@
+"""The Curator: a reflection becomes operations."""
+
+from rapidfuzz import fuzz, process, utils
+
+from acegit.formats.replies import read_delta
+from acegit.rules.apply import require_bullet
+from acegit.rules.text import shorten
+from acegit.services.roles import schemas
+from acegit.services.roles.ask import ask, prompt
+from acegit.services.roles.related import related
+from acegit.values.bullet import DEFAULT_SECTION
+from acegit.values.chat import Model, Request
+from acegit.values.delta import Add, Delta, Reflection
+from acegit.values.sample import Trajectory
+from acegit.values.snapshot import Snapshot
+
+_BULLET_CHARACTERS = 10_000
+_TASK_CHARACTERS = 2_000
+_MOST_SECTIONS = 50
+_MOST_REJECTED = 10
+
+
+def curate(model: Model, book: Snapshot, trajectory: Trajectory, found: Reflection) -> Delta:
+    lesson = found.key_insight or found.correct_approach
+    room = model.window // 2 if model.window else _BULLET_CHARACTERS
+    wanted = {entry.id for entry in related(book, lesson or trajectory.sample.input, room)}
+    wanted.update(vote.bullet_id for vote in found.votes)
+    bullets = [entry for entry in book.entries if entry.id in wanted]
+    variables = {
+        "task": shorten(trajectory.sample.input, _TASK_CHARACTERS),
+        "reflection": found,
+        "bullets": bullets,
+        "complete": len(bullets) == len(book.entries),
+        "rejected": turned_down(book, lesson, 0),
+        "sections": section_names(book),
+        "caps": book.settings.caps,
+    }
+
+    def read(text: str, source: str) -> Delta:
+        delta = read_delta(text, source)
+        for operation in delta.operations:
+            if not isinstance(operation, Add):
+                require_bullet(book, operation.bullet_id)
+        return delta
+
+    request = Request("curator", prompt(book, "curator", variables), schemas.CURATOR)
+    return ask(model, book, request, read)
+
+
+def section_names(book: Snapshot) -> list[str]:
+    names = dict.fromkeys((*book.settings.sections, *(entry.section for entry in book.entries)))
+    return list(names)[:_MOST_SECTIONS] or [DEFAULT_SECTION]
+
+
+def turned_down(book: Snapshot, lesson: str, likeness: int) -> list[str]:
+    """The rejected texts that are nearest to a lesson, and at least this like it, of 100."""
+    texts = [r.bullet.content for i, r in book.rejected.items() if i not in book.bullets]
+    near = process.extract(
+        lesson,
+        texts,
+        scorer=fuzz.token_set_ratio,
+        processor=utils.default_process,
+        limit=_MOST_REJECTED,
+        score_cutoff=likeness,
+    )
+    return [shorten(text, 500) for text, _, _ in near]

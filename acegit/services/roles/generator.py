@@ -1,0 +1,70 @@
+"""The Generator: one task, with the playbook in the prompt."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from acegit.formats.loose_json import read_object
+from acegit.formats.replies import read_attempt
+from acegit.rules.budget import fitting
+from acegit.rules.ids import cited_ids
+from acegit.rules.render import CONTEXT, render
+from acegit.rules.text import count_tokens
+from acegit.services.roles import schemas
+from acegit.services.roles.ask import ask, fits_window, is_custom, is_terse, prompt
+from acegit.services.roles.related import by_relevance
+from acegit.values.bullet import Entry
+from acegit.values.chat import Message, Model, Request
+from acegit.values.sample import Attempt, Sample
+from acegit.values.snapshot import Snapshot
+
+TOPIC = "Topic: "
+_NO_LESSON = "none"
+_LONGEST_QUOTE = 200
+
+
+def generate(model: Model, book: Snapshot, sample: Sample) -> Attempt:
+    """The model's attempt, citing only bullets that exist. Raises CallError."""
+    terse = is_terse(model, book, "generator")
+
+    def messages(entries: Sequence[Entry]) -> tuple[Message, ...]:
+        context = render(book, entries).strip() if is_custom(book, CONTEXT) else ""
+        variables = {"bullets": entries, "context": context, "task": sample.input}
+        return prompt(book, "generator_small" if terse else "generator", variables)
+
+    def fits(entries: Sequence[Entry]) -> bool:
+        budget = book.settings.budget
+        if budget is not None and count_tokens(render(book, entries)) > budget:
+            return False
+        return model.window is None or fits_window(model, messages(entries))
+
+    shown: Sequence[Entry] = book.entries
+    if not fits(shown):
+        shown = fitting(book, by_relevance(book, sample.input), fits)
+    if terse:
+        return _by_quoting(model, book, messages(shown), shown)
+    request = Request("generator", messages(shown), schemas.GENERATOR)
+    attempt = ask(model, book, request, read_attempt)
+    named = (*attempt.bullet_ids, *cited_ids(" ".join(attempt.bullet_ids), book.bullets))
+    used = (bullet.id for bullet in map(book.find, named) if bullet)
+    return replace(attempt, bullet_ids=tuple(dict.fromkeys(used)))
+
+
+def _by_quoting(
+    model: Model, book: Snapshot, messages: tuple[Message, ...], shown: Sequence[Entry]
+) -> Attempt:
+    """A small model mixes up ids, but it follows a lesson that it has just copied out."""
+    quotes = {_quote(entry.content): entry.id for entry in shown}
+
+    def read(text: str, source: str) -> Attempt:
+        reply = read_object(text, source, ("answer",))
+        used = quotes.get(str(reply.get("lesson")))
+        reasoning = f"{TOPIC}{reply.get('topic', '')}\n{reply.get('working', '')}"
+        return Attempt(str(reply["answer"]).strip(), reasoning.strip(), (used,) if used else ())
+
+    schema = schemas.terse_generator([*quotes, _NO_LESSON])
+    return ask(model, book, Request("generator", messages, schema), read)
+
+
+def _quote(content: str) -> str:
+    line = " ".join(content.split())
+    return line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE].rsplit(" ", 1)[0]

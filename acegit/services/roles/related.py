@@ -1,0 +1,25 @@
+"""The part of a playbook that bears on one task or one lesson."""
+
+from acegit.values.bullet import Entry
+from acegit.values.snapshot import Snapshot
+
+# The id and the counters that stand before a bullet's text in a prompt.
+_OVERHEAD = 40
+
+
+def by_relevance(book: Snapshot, query: str) -> list[Entry]:
+    from acegit.rules.select import ranked
+
+    return ranked(book, query)
+
+
+def related(book: Snapshot, query: str, characters: int) -> list[Entry]:
+    """Every bullet if they are few, and otherwise the closest. Oldest first."""
+    if sum(len(entry.content) + _OVERHEAD for entry in book.entries) <= characters:
+        return list(book.entries)
+    chosen = set()
+    for entry in by_relevance(book, query):
+        if (size := len(entry.content) + _OVERHEAD) <= characters:
+            characters -= size
+            chosen.add(entry.id)
+    return [entry for entry in book.entries if entry.id in chosen]

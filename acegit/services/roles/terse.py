@@ -1,0 +1,128 @@
+"""The Reflector and the Curator as the embedded model plays them.
+
+A small model that writes a whole lesson generalises too far, and one that copies a lesson
+mangles it. So it only names a topic and gives advice; code joins the two into a bullet.
+"""
+
+import re
+
+from acegit.formats.loose_json import read_object
+from acegit.rules.text import one_line
+from acegit.services.roles import schemas
+from acegit.services.roles.ask import ask, prompt
+from acegit.services.roles.curator import section_names, turned_down
+from acegit.services.roles.generator import TOPIC
+from acegit.services.roles.reflector import Earlier, bullets_used, facts, is_blind, query_of
+from acegit.services.roles.related import by_relevance
+from acegit.values.bullet import Entry
+from acegit.values.chat import Model, Request
+from acegit.values.delta import Add, Delta, Reflection, Update, Vote
+from acegit.values.errors import InputError
+from acegit.values.sample import Trajectory
+from acegit.values.snapshot import Snapshot
+
+_NEAR = 75
+_FILLER = frozenset(
+    ["a", "an", "and", "for", "from", "in", "is", "my", "of", "on", "or", "the", "to", "with"]
+)
+
+
+def confirm(book: Snapshot, trajectory: Trajectory) -> Reflection | None:
+    """A right answer from a bullet that fits the task needs a vote, and no call."""
+    used = bullets_used(book, trajectory)
+    if trajectory.score != 1 or not used:
+        return None
+    words = _stems(trajectory.sample.input)
+    topics = [_topic(entry.content) for entry in used]
+    if not any(2 * len(topic & words) >= len(topic) for topic in topics):
+        return None
+    votes = tuple(Vote(entry.id, "helpful") for entry in used)
+    return Reflection("The playbook led to the right answer.", votes=votes)
+
+
+def reflect(
+    model: Model, book: Snapshot, trajectory: Trajectory, earlier: Earlier | None
+) -> Reflection:
+    used = bullets_used(book, trajectory)[:1]
+    if is_blind(trajectory):
+        used = by_relevance(book, query_of(trajectory))[:1]
+    # Shown a bullet, the model copies its topic. With a score to go by it need not see one.
+    tagging = bool(used) and (trajectory.score is None or trajectory.sample.label is None)
+    variables = {**facts(model, trajectory, earlier), "bullets": used if tagging else []}
+    variables["reasoning"] = re.sub(f"^{TOPIC}.*\n?", "", str(variables["reasoning"]))
+
+    def read(text: str, source: str) -> Reflection:
+        reply = read_object(text, source, ("advice",))
+        topic, cause, advice = (
+            " ".join(str(reply.get(key) or "").split()) for key in ("topic", "cause", "advice")
+        )
+        if not topic or not advice:
+            raise InputError(source, None, "it needs both a topic and advice")
+        if len(str(reply["advice"])) >= schemas.LONGEST_ADVICE:
+            raise InputError(source, None, "the advice is too long")
+        lesson = f"{topic.rstrip('.:')}: {advice}"
+        tag = reply.get("lesson_used") if tagging else _tag(trajectory, used, lesson)
+        return Reflection(
+            reasoning=f"{TOPIC}{topic}",
+            error_identification=_error(trajectory),
+            root_cause_analysis=cause,
+            correct_approach=advice,
+            key_insight=lesson,
+            votes=tuple(
+                Vote(entry.id, "helpful" if tag == "helpful" else "harmful")
+                for entry in used
+                if tag in ("helpful", "harmful")
+            ),
+        )
+
+    messages = prompt(book, "reflector_small", variables)
+    return ask(model, book, Request("reflector", messages, schemas.terse_reflector(tagging)), read)
+
+
+def curate(model: Model, book: Snapshot, trajectory: Trajectory, found: Reflection) -> Delta:
+    """The model is asked only when there is a choice, and can rewrite only a harmful bullet."""
+    lesson = found.key_insight
+    if not lesson:
+        return Delta()
+    blamed = {vote.bullet_id for vote in found.votes if vote.counter == "harmful"}
+    # A bullet with helpful votes is right about something, which a rewrite would lose.
+    old = [e for e in book.entries if e.id in blamed and not (e.pinned or e.helpful)][:1]
+    rejected = turned_down(book, lesson, _NEAR)[:2]
+    sections = section_names(book)
+    actions = ["ADD", *["UPDATE"] * bool(old), *["SKIP"] * bool(rejected)]
+    choice: dict[str, object] = {"section": sections[0], "action": "ADD"}
+    if len(sections) > 1 or len(actions) > 1:
+        shown = {"reflection": found, "bullets": old, "rejected": rejected, "sections": sections}
+        schema = schemas.terse_curator(sections, actions)
+        request = Request("curator", prompt(book, "curator_small", shown), schema)
+        choice = ask(model, book, request, lambda *reply: read_object(*reply, ("action",)))
+    if choice["action"] == "SKIP":
+        return Delta("A person turned this lesson down before.")
+    if choice["action"] == "UPDATE" and old:
+        return Delta("The lesson corrects a bullet.", (Update(old[0].id, lesson),))
+    return Delta(operations=(Add(str(choice.get("section", sections[0])), lesson),))
+
+
+def _tag(trajectory: Trajectory, used: list[Entry], lesson: str) -> str:
+    """A bullet that was taken for a task on another topic earns neither credit nor blame."""
+    new, old = _topic(lesson), _topic(used[0].content) if used else frozenset()
+    if 2 * len(new & old) <= len(new | old):
+        return "neutral"
+    return "helpful" if trajectory.score == 1 else "harmful"
+
+
+def _error(trajectory: Trajectory) -> str:
+    label = trajectory.sample.label
+    if label is None or trajectory.score == 1:
+        return ""
+    return (
+        f'The answer was "{one_line(trajectory.attempt.answer, 60)}", not "{one_line(label, 60)}".'
+    )
+
+
+def _topic(lesson: str) -> frozenset[str]:
+    return _stems(lesson.partition(": ")[0])
+
+
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(w[:4] for w in re.findall(r"\w+", text.casefold()) if w not in _FILLER)
