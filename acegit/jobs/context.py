@@ -1,19 +1,15 @@
 """The context for a prompt: all of a playbook, or the part that a query and a budget leave."""
 
-from typing import TYPE_CHECKING
-
 from acegit.rules.budget import by_worth
 from acegit.rules.render import CONTEXT, render
 from acegit.rules.select import cut, matching, ranked
+from acegit.services.store import Store
 from acegit.values.errors import AcegitError
 from acegit.values.snapshot import Snapshot
 
-if TYPE_CHECKING:
-    from acegit.services.store import Store
-
 
 def context(
-    store: "Store",
+    store: Store,
     book: Snapshot,
     *,
     template: str = CONTEXT,
@@ -34,7 +30,7 @@ def context(
     return render(book, cut(book, best, budget, template), template)
 
 
-def _closeness(store: "Store", book: Snapshot, query: str) -> dict[str, float]:
+def _closeness(store: Store, book: Snapshot, query: str) -> dict[str, float]:
     from acegit.edges.embeddings import Embedder
 
     cosines = Embedder.choose(store.git.state).closeness(query, [e.content for e in book.entries])

@@ -7,9 +7,9 @@ from acegit.values.ledger import Fold
 from acegit.values.snapshot import Snapshot
 
 
-def precedence(bullet: Bullet) -> tuple[bool, int, tuple[str, str]]:
-    """Sorts first the one of two near duplicates that stays: pinned, says more, is older."""
-    return not bullet.pinned, -len(set(terms(bullet.content))), bullet.age
+def precedence(bullet: Bullet) -> tuple[int, bool, tuple[str, str]]:
+    """Sorts first the one of two near duplicates that stays: it says more, is pinned, is older."""
+    return -len(set(terms(bullet.content))), not bullet.pinned, bullet.age
 
 
 class Families:
@@ -27,7 +27,9 @@ class Families:
                 self._apart.setdefault(b, set()).add(a)
 
     def kept_apart(self, a: str, b: str) -> bool:
-        return b in self._apart.get(a, ())
+        from_a = self._apart.get(a, set())
+        # Two that were taken out of one survivor were taken apart from each other as well.
+        return b in from_a or not from_a.isdisjoint(self._apart.get(b, ()))
 
     def may_fold(self, bullet: Bullet, survivor: Bullet) -> bool:
         return not bullet.pinned and not self.kept_apart(bullet.id, survivor.id)

@@ -13,7 +13,7 @@ from acegit.values.change import Change, Stamp
 from acegit.values.ledger import Fold, Record
 from acegit.values.snapshot import Snapshot
 
-__all__ = ["lost_survivors", "refine"]
+__all__ = ["lost_survivors", "over_budget", "refine"]
 
 
 def refine(
@@ -22,21 +22,27 @@ def refine(
     *,
     budget: int | None = None,
     duplicates: Sequence[tuple[Bullet, Bullet]] = (),
+    judge: str = "",
 ) -> Change | None:
     """One change that gives every reason, or None if there is nothing to do.
 
-    `duplicates` are pairs that a judge found to say the same, as the judge saw them. A pair
-    is passed over if either text has changed since.
+    `duplicates` are pairs that the model named `judge` found to say the same, as it saw them.
+    A pair is passed over if either text has changed since. The change names a model only if
+    it rests on one.
     """
     draft = _Draft(book, stamp)
     draft.restore()
     draft.fold_equal()
-    draft.fold_judged(duplicates)
+    draft.fold_judged(duplicates, judge)
     limit = book.settings.budget if budget is None else budget
     # A removal can move votes, so go on until a second run would find nothing.
     while draft.remove_harmful() or (limit is not None and draft.hold(limit)):
         pass
     return draft.change() if draft.reasons else None
+
+
+def over_budget(size: int, budget: int) -> str:
+    return f"the pinned bullets and the template take {size} tokens, over the budget of {budget}"
 
 
 class _Draft:
@@ -50,6 +56,7 @@ class _Draft:
         self.reasons: list[str] = []
         self.done: Counter[str] = Counter()
         self.notices: list[str] = []
+        self.model = ""
 
     def restore(self) -> None:
         for fold in lost_survivors(self.book):
@@ -81,7 +88,7 @@ class _Draft:
                     survivors.append(bullet)
         self._advance()
 
-    def fold_judged(self, duplicates: Sequence[tuple[Bullet, Bullet]]) -> None:
+    def fold_judged(self, duplicates: Sequence[tuple[Bullet, Bullet]], judge: str) -> None:
         if not duplicates:
             return
         living = self.book.bullets
@@ -97,6 +104,7 @@ class _Draft:
         for survivor, bullet in sorted(pairs, key=lambda pair: [precedence(b) for b in pair]):
             if not gone & {survivor.id, bullet.id} and families.may_fold(bullet, survivor):
                 gone.add(bullet.id)
+                self.model = judge or "unnamed"
                 self._fold(families, bullet, survivor, "a model judged them to say the same")
                 self.reasons[-1] += f"\n  kept: {one_line(survivor.content, 200)}"
         self._advance()
@@ -118,10 +126,7 @@ class _Draft:
         kept = {entry.id for entry in within_budget(self.book, ranked, budget)}
         dropped = [entry for entry in reversed(ranked) if entry.id not in kept]
         if not dropped:
-            self.notices.append(
-                f"the pinned bullets and the template alone take {size} tokens, "
-                f"more than the budget of {budget}"
-            )
+            self.notices.append(over_budget(size, budget))
         return self._remove(dropped, "drop {} over budget", f"over the budget of {budget} tokens")
 
     def _fold(self, families: Families, bullet: Bullet, survivor: Bullet, reason: str) -> None:
@@ -165,5 +170,6 @@ class _Draft:
             record,
             # A bullet that is restored and then folded or removed never reaches the tree.
             {i: b for i, b in self.bullets.items() if b or i in self.start.bullets},
+            model=self.model,
             notices=tuple(self.notices),
         )

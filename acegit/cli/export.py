@@ -1,0 +1,31 @@
+import click
+
+from acegit.cli.common import Place, note, pass_place, rev_option, say
+
+
+@click.command("export")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["paper", "json", "skillbook", "agents"]),
+    required=True,
+    help="The ACE paper's text, JSON, an ace-framework skillbook, or a block for AGENTS.md.",
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Write here instead of stdout. With agents, the rest of the file stays.",
+)
+@rev_option
+@pass_place
+def command(place: Place, form: str, output: str | None, rev: str) -> None:
+    """Write the playbook in another tool's form."""
+    from acegit.jobs.exchange import export, export_to
+
+    book = place.reading(rev).read(rev)
+    if output is None or output == "-":
+        say(export(book, form), end="")
+    else:
+        export_to(place.path(output), book, form)
+        note(f"Wrote {book.name} to {output}.")

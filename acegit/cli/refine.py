@@ -1,0 +1,116 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from acegit.cli.common import Place, json_option, note, pass_place, say, say_json
+from acegit.cli.model_options import model_options
+from acegit.edges.models import ModelChoice, Models
+from acegit.rules.text import one_line
+from acegit.values.errors import CallError
+
+if TYPE_CHECKING:
+    from acegit.jobs.refine import Finding, Refined
+
+_MOST_SHOWN = 20
+
+
+@click.command("refine")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and commit nothing.")
+@click.option(
+    "--budget", type=click.IntRange(1), metavar="TOKENS", help="In place of playbook.yaml's."
+)
+@click.option("--embeddings", is_flag=True, help="Find near pairs by meaning too.")
+@click.option("--judge", is_flag=True, help="Have a model decide near pairs, on a review branch.")
+@click.option("--no-review", is_flag=True, help="Commit the judge's folds on the current branch.")
+@json_option
+@model_options
+@pass_place
+def command(
+    place: Place,
+    dry_run: bool,
+    budget: int | None,
+    embeddings: bool,
+    judge: bool,
+    no_review: bool,
+    as_json: bool,
+    choice: ModelChoice,
+) -> None:
+    """Fold duplicates, remove harmful bullets and hold the budget, in one commit.
+
+    Bullets that are only alike are listed, never folded, unless a judge finds them duplicates.
+    """
+    from acegit.jobs.refine import refine
+
+    if not judge and (no_review or choice != ModelChoice()):
+        raise click.UsageError("--no-review and the model options need --judge.")
+    store = place.reading("HEAD")
+    models = Models.choose(choice, store.read().settings, store.git.config) if judge else None
+    result = refine(
+        store,
+        budget=budget,
+        dry_run=dry_run,
+        by_meaning=embeddings,
+        judge=models.of("judge") if models else None,
+        unreviewed=no_review,
+        notify=note,
+    )
+    if as_json:
+        say_json(_as_json(result))
+    else:
+        _show(result, dry_run)
+    for warning in result.warnings:
+        note(f"warning: {warning}")
+    if result.branch and not dry_run:
+        note(
+            f"A model decided these folds, so they wait on {result.branch}.\n"
+            f"Read them with `git show {result.branch}`, then `acegit merge {result.branch}`."
+        )
+    if errors := [finding.error for finding in result.near if finding.error]:
+        raise CallError(f"pairs with no verdict: {len(errors)} ({errors[0]}); run it again")
+
+
+def _show(result: "Refined", dry_run: bool) -> None:
+    if result.change:
+        say(f"{(result.commit or '(dry run)')[:12]} {result.change.subject}\n{result.change.body}")
+        say("Tokens: {:,} -> {:,}".format(*result.tokens))
+    elif dry_run or not result.branch:
+        say("Nothing to refine.")
+    if result.near:
+        say(f"\nNear pairs, left for you to decide: {len(result.near)}")
+    first = {"contradiction": 0, "duplicate": 1}
+    for finding in sorted(result.near, key=lambda f: first.get(f.verdict or "", 2))[:_MOST_SHOWN]:
+        say(f"{finding.pair.likeness:.0%} alike{_remark(finding)}")
+        for bullet in (finding.pair.a, finding.pair.b):
+            say(f"  [{bullet.id}] {one_line(bullet.content, 200)}")
+    if len(result.near) > _MOST_SHOWN:
+        say(f"... and {len(result.near) - _MOST_SHOWN} more; --json lists them all")
+
+
+def _remark(finding: "Finding") -> str:
+    if finding.error:
+        return ", no verdict"
+    if not finding.verdict:
+        return ""
+    return f", judged {finding.verdict}" + (f", but {finding.veto}" if finding.veto else "")
+
+
+def _as_json(result: "Refined") -> dict[str, object]:
+    record = result.change.record if result.change else None
+    return {
+        "commit": result.commit,
+        "branch": result.branch,
+        "restored": list(record.added) if record else [],
+        "folded": {fold.bullet.id: fold.into for fold in record.folds} if record else {},
+        "removed": dict(record.removed) if record else {},
+        "tokens_before": result.tokens[0],
+        "tokens_after": result.tokens[1],
+        "near": [
+            {
+                "ids": [finding.pair.a.id, finding.pair.b.id],
+                "likeness": finding.pair.likeness,
+                "verdict": finding.verdict,
+                "veto": finding.veto,
+            }
+            for finding in result.near
+        ],
+    }

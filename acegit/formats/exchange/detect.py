@@ -1,0 +1,69 @@
+"""Which form a file has. Its content decides; its name only settles a doubt."""
+
+import json
+import re
+from collections.abc import Callable
+
+from acegit.formats.exchange import cheatsheet, lists, markdown, paper, skillbook
+from acegit.formats.exchange.reading import Reading
+from acegit.values.errors import InputError
+
+LARGEST = 50_000_000
+_MOST_BULLETS = 100_000
+_JSON = re.compile(r"""\s*+(?://|/\*|\{|\[\s*+(?:["'{\[\]]|//|/\*|\Z))""")
+_OTHER_KINDS = (".csv", ".tsv", ".yaml", ".yml", ".toml", ".xml", ".html", ".rtf", ".pdf")
+
+
+def read_playbook(text: str, source: str, form: str | None = None) -> Reading:
+    reading = READERS[form or _form_of(text, source)](text, source)
+    if len(reading.found) > _MOST_BULLETS:
+        raise InputError(source, None, f"it holds more than the limit of {_MOST_BULLETS:,} bullets")
+    return reading
+
+
+def _form_of(text: str, source: str) -> str:
+    name = source.lower()
+    if _JSON.match(text) or name.endswith(".json"):
+        return "json"
+    if paper.recognises(text):
+        return "paper"
+    if cheatsheet.recognises(text):
+        return "cheatsheet"
+    if name.endswith(_OTHER_KINDS):
+        raise InputError(
+            source,
+            None,
+            f"this kind of file is not read as a playbook; if it is one of {', '.join(READERS)}, "
+            "say so with --format",
+        )
+    named = name.endswith((".md", ".mdc", ".markdown"))
+    return "markdown" if named or markdown.recognises(text) else "lines"
+
+
+def _read_json(text: str, source: str) -> Reading:
+    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        found: dict[str, object] = {}
+        for key, value in pairs:
+            if found.setdefault(key, value) != value:
+                raise InputError(source, None, f'the key "{key[:100]}" has two different values')
+        return found
+
+    try:
+        value = json.loads(text, strict=False, object_pairs_hook=unique)
+    except RecursionError:
+        raise InputError(source, None, "it is nested too deeply") from None
+    except ValueError as error:
+        cause = f"not valid JSON: {getattr(error, 'msg', 'a number is too long')}"
+        raise InputError(source, getattr(error, "lineno", None), cause) from None
+    if isinstance(value, list):
+        return lists.read_array(value, source)
+    return skillbook.read(value if isinstance(value, dict) else {}, source)
+
+
+READERS: dict[str, Callable[[str, str], Reading]] = {
+    "paper": paper.read,
+    "json": _read_json,
+    "cheatsheet": cheatsheet.read,
+    "markdown": markdown.read,
+    "lines": lists.read_lines,
+}
