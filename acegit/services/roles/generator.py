@@ -8,17 +8,16 @@ from acegit.formats.replies import read_attempt
 from acegit.rules.budget import fitting
 from acegit.rules.ids import cited_ids
 from acegit.rules.render import CONTEXT, render
+from acegit.rules.select import ranked
 from acegit.rules.text import count_tokens
 from acegit.services.roles import schemas
 from acegit.services.roles.ask import ask, fits_window, is_custom, is_terse, prompt
-from acegit.services.roles.related import by_relevance
 from acegit.values.bullet import Entry
 from acegit.values.chat import Message, Model, Request
 from acegit.values.sample import Attempt, Sample
 from acegit.values.snapshot import Snapshot
 
 TOPIC = "Topic: "
-_NO_LESSON = "none"
 _LONGEST_QUOTE = 200
 
 
@@ -39,7 +38,7 @@ def generate(model: Model, book: Snapshot, sample: Sample) -> Attempt:
 
     shown: Sequence[Entry] = book.entries
     if not fits(shown):
-        shown = fitting(book, by_relevance(book, sample.input), fits)
+        shown = fitting(book, ranked(book, sample.input), fits)
     if terse:
         return _by_quoting(model, book, messages(shown), shown)
     request = Request("generator", messages(shown), schemas.GENERATOR)
@@ -57,11 +56,11 @@ def _by_quoting(
 
     def read(text: str, source: str) -> Attempt:
         reply = read_object(text, source, ("answer",))
-        used = quotes.get(str(reply.get("lesson")))
-        reasoning = f"{TOPIC}{reply.get('topic', '')}\n{reply.get('working', '')}"
+        used = quotes.get(str(reply.get("closest_lesson")))
+        reasoning = f"{TOPIC}{reply.get('key_words', '')}\n{reply.get('working', '')}"
         return Attempt(str(reply["answer"]).strip(), reasoning.strip(), (used,) if used else ())
 
-    schema = schemas.terse_generator([*quotes, _NO_LESSON])
+    schema = schemas.terse_generator(list(quotes))
     return ask(model, book, Request("generator", messages, schema), read)
 
 

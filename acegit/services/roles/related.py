@@ -1,5 +1,6 @@
 """The part of a playbook that bears on one task or one lesson."""
 
+from acegit.rules.select import ranked
 from acegit.values.bullet import Entry
 from acegit.values.snapshot import Snapshot
 
@@ -7,18 +8,12 @@ from acegit.values.snapshot import Snapshot
 _OVERHEAD = 40
 
 
-def by_relevance(book: Snapshot, query: str) -> list[Entry]:
-    from acegit.rules.select import ranked
-
-    return ranked(book, query)
-
-
 def related(book: Snapshot, query: str, characters: int) -> list[Entry]:
     """Every bullet if they are few, and otherwise the closest. Oldest first."""
     if sum(len(entry.content) + _OVERHEAD for entry in book.entries) <= characters:
         return list(book.entries)
     chosen = set()
-    for entry in by_relevance(book, query):
+    for entry in ranked(book, query):
         if (size := len(entry.content) + _OVERHEAD) <= characters:
             characters -= size
             chosen.add(entry.id)

@@ -62,16 +62,19 @@ LONGEST_ADVICE = 400
 
 
 def terse_generator(quotes: Sequence[str]) -> Schema:
-    start = {"topic": _up_to(80), "lesson": one_of(*quotes)}
+    # There is no way to quote nothing: offered one, the model passes over lessons that fit.
+    start = {"key_words": _up_to(80)} | ({"closest_lesson": one_of(*quotes)} if quotes else {})
     # Two whole shapes, because llama.cpp would move an optional key behind the answer.
     return {
         "anyOf": [record(**start, answer=TEXT), record(**start, working=_up_to(600), answer=TEXT)]
     }
 
 
-def terse_reflector(tagging: bool) -> Schema:
+def terse_reflector(tagging: bool, rule: str | None) -> Schema:
     tag = {"lesson_used": _TAG} if tagging else {}
-    return record(topic=_up_to(80), cause=_up_to(300), advice=_up_to(LONGEST_ADVICE), **tag)
+    if rule:
+        return record(key_words=_up_to(80), advice=one_of(rule), **tag)
+    return record(key_words=_up_to(80), cause=_up_to(300), advice=_up_to(LONGEST_ADVICE), **tag)
 
 
 def terse_curator(sections: Sequence[str], actions: Sequence[str]) -> Schema:

@@ -7,13 +7,15 @@ mangles it. So it only names a topic and gives advice; code joins the two into a
 import re
 
 from acegit.formats.loose_json import read_object
+from acegit.rules.select import ranked
+from acegit.rules.similar import NEAR
+from acegit.rules.terms import terms
 from acegit.rules.text import one_line
 from acegit.services.roles import schemas
 from acegit.services.roles.ask import ask, prompt
 from acegit.services.roles.curator import section_names, turned_down
 from acegit.services.roles.generator import TOPIC
 from acegit.services.roles.reflector import Earlier, bullets_used, facts, is_blind, query_of
-from acegit.services.roles.related import by_relevance
 from acegit.values.bullet import Entry
 from acegit.values.chat import Model, Request
 from acegit.values.delta import Add, Delta, Reflection, Update, Vote
@@ -21,10 +23,7 @@ from acegit.values.errors import InputError
 from acegit.values.sample import Trajectory
 from acegit.values.snapshot import Snapshot
 
-_NEAR = 75
-_FILLER = frozenset(
-    ["a", "an", "and", "for", "from", "in", "is", "my", "of", "on", "or", "the", "to", "with"]
-)
+_LONGEST_NAME = 40
 
 
 def confirm(book: Snapshot, trajectory: Trajectory) -> Reflection | None:
@@ -32,7 +31,7 @@ def confirm(book: Snapshot, trajectory: Trajectory) -> Reflection | None:
     used = bullets_used(book, trajectory)
     if trajectory.score != 1 or not used:
         return None
-    words = _stems(trajectory.sample.input)
+    words = frozenset(terms(trajectory.sample.input))
     topics = [_topic(entry.content) for entry in used]
     if not any(2 * len(topic & words) >= len(topic) for topic in topics):
         return None
@@ -45,7 +44,7 @@ def reflect(
 ) -> Reflection:
     used = bullets_used(book, trajectory)[:1]
     if is_blind(trajectory):
-        used = by_relevance(book, query_of(trajectory))[:1]
+        used = ranked(book, query_of(trajectory))[:1]
     # Shown a bullet, the model copies its topic. With a score to go by it need not see one.
     tagging = bool(used) and (trajectory.score is None or trajectory.sample.label is None)
     variables = {**facts(model, trajectory, earlier), "bullets": used if tagging else []}
@@ -54,10 +53,10 @@ def reflect(
     def read(text: str, source: str) -> Reflection:
         reply = read_object(text, source, ("advice",))
         topic, cause, advice = (
-            " ".join(str(reply.get(key) or "").split()) for key in ("topic", "cause", "advice")
+            " ".join(str(reply.get(key) or "").split()) for key in ("key_words", "cause", "advice")
         )
         if not topic or not advice:
-            raise InputError(source, None, "it needs both a topic and advice")
+            raise InputError(source, None, "it needs both key words and advice")
         if len(str(reply["advice"])) >= schemas.LONGEST_ADVICE:
             raise InputError(source, None, "the advice is too long")
         lesson = f"{topic.rstrip('.:')}: {advice}"
@@ -65,7 +64,7 @@ def reflect(
         return Reflection(
             reasoning=f"{TOPIC}{topic}",
             error_identification=_error(trajectory),
-            root_cause_analysis=cause,
+            root_cause_analysis=cause or "No bullet gave the house rule for this topic.",
             correct_approach=advice,
             key_insight=lesson,
             votes=tuple(
@@ -76,7 +75,8 @@ def reflect(
         )
 
     messages = prompt(book, "reflector_small", variables)
-    return ask(model, book, Request("reflector", messages, schemas.terse_reflector(tagging)), read)
+    schema = schemas.terse_reflector(tagging, _house_rule(trajectory, earlier is not None))
+    return ask(model, book, Request("reflector", messages, schema), read)
 
 
 def curate(model: Model, book: Snapshot, trajectory: Trajectory, found: Reflection) -> Delta:
@@ -87,7 +87,7 @@ def curate(model: Model, book: Snapshot, trajectory: Trajectory, found: Reflecti
     blamed = {vote.bullet_id for vote in found.votes if vote.counter == "harmful"}
     # A bullet with helpful votes is right about something, which a rewrite would lose.
     old = [e for e in book.entries if e.id in blamed and not (e.pinned or e.helpful)][:1]
-    rejected = turned_down(book, lesson, _NEAR)[:2]
+    rejected = turned_down(book, lesson, NEAR)[:2]
     sections = section_names(book)
     actions = ["ADD", *["UPDATE"] * bool(old), *["SKIP"] * bool(rejected)]
     choice: dict[str, object] = {"section": sections[0], "action": "ADD"}
@@ -101,6 +101,19 @@ def curate(model: Model, book: Snapshot, trajectory: Trajectory, found: Reflecti
     if choice["action"] == "UPDATE" and old:
         return Delta("The lesson corrects a bullet.", (Update(old[0].id, lesson),))
     return Delta(operations=(Add(str(choice.get("section", sections[0])), lesson),))
+
+
+def _house_rule(trajectory: Trajectory, second_try: bool) -> str | None:
+    """The advice, where the label is one of a few names. Left free, the model explains it away."""
+    label = " ".join((trajectory.sample.label or "").split())
+    if not label or len(label) > _LONGEST_NAME:
+        return None
+    name = rf"[\"'`]?(?<![\w.]){re.escape(label)}(?!\w|[.,]\d)[\"'`]?"
+    listed = rf"{name}(?:,| or | ?[/|])|(?:, | or |[/|] ?){name}|^ *[-*] {name}"
+    offered = len(label) > 1 and re.search(listed, trajectory.sample.input, re.I | re.M)
+    if re.search(r"^[\W\d]+$", label) or not (offered or second_try):
+        return None
+    return f"Answer {label.rstrip('.')}."
 
 
 def _tag(trajectory: Trajectory, used: list[Entry], lesson: str) -> str:
@@ -121,8 +134,4 @@ def _error(trajectory: Trajectory) -> str:
 
 
 def _topic(lesson: str) -> frozenset[str]:
-    return _stems(lesson.partition(": ")[0])
-
-
-def _stems(text: str) -> frozenset[str]:
-    return frozenset(w[:4] for w in re.findall(r"\w+", text.casefold()) if w not in _FILLER)
+    return frozenset(terms(lesson.partition(": ")[0]))

@@ -1,0 +1,5 @@
+format: 1
+description: Route an office's help-desk tickets to the team's own queues.
+sections:
+  - routing
+scorer: exact
