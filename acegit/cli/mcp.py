@@ -1,0 +1,23 @@
+"""`acegit mcp`."""
+
+from importlib.util import find_spec
+
+import click
+
+from acegit.cli.common import Place, note, pass_place
+from acegit.values.errors import AcegitError
+
+
+@click.command("mcp")
+@click.option("--rev", default="HEAD", metavar="REV", help="The branch or tag to serve.")
+@pass_place
+def command(place: Place, rev: str) -> None:
+    """Serve the playbook to agents, over MCP on stdin and stdout.
+
+    Their votes and lessons go to a branch for review.
+    """
+    if find_spec("mcp") is None:
+        raise AcegitError("this command needs the MCP SDK: pip install 'acegit[mcp]'")
+    from acegit.mcp_server import build
+
+    build(place.store(rev), rev, note).run("stdio")
