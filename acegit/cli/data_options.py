@@ -1,0 +1,145 @@
+"""The options that say how to read data and how to judge answers, shared by several commands."""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+
+from acegit.cli.common import Place, note
+from acegit.edges.models import ModelChoice, Models
+from acegit.formats.data import Layout, read_samples
+from acegit.formats.text import LARGEST_DATA, decode, refuse_if_larger
+from acegit.rules.scorers import SCORERS
+from acegit.services.harness import Harness, HarnessChoice
+from acegit.services.store import Store
+from acegit.values.errors import InputError
+from acegit.values.sample import Sample
+from acegit.values.snapshot import Snapshot
+
+_FUNCTION = "FILE.py:FUNC"
+_OPTIONS = (
+    click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the first N samples."),
+    click.option(
+        "--input-column",
+        multiple=True,
+        metavar="NAME",
+        help="The column that holds the task. Repeat it to join several.",
+    ),
+    click.option("--label-column", metavar="NAME", help="The column with the correct answer."),
+    click.option("--output-column", metavar="NAME", help="The column with what an agent did."),
+    click.option("--feedback-column", metavar="NAME", help="The column with feedback on that."),
+    click.option("--score-column", metavar="NAME", help="The column with its score."),
+    click.option(
+        "--top-score",
+        type=click.FloatRange(0, min_open=True),
+        default=1,
+        metavar="N",
+        help="The best score in that column, such as 5 for stars.  [default: 1]",
+    ),
+    click.option("--encoding", metavar="NAME", help="For data that is not UTF-8, such as cp1252."),
+    click.option(
+        "--scorer", metavar="NAME", help=f"{', '.join(SCORERS)}, or {_FUNCTION}(answer, label)."
+    ),
+    click.option("--agent", metavar=_FUNCTION, help="Your agent, called with (context, task)."),
+    click.option(
+        "--agent-command",
+        metavar="COMMAND",
+        help="Your agent: reads {context, task} as JSON on stdin, prints its answer.",
+    ),
+    click.option(
+        "--judge", metavar=_FUNCTION, help="Your judge, called with (task, answer, label)."
+    ),
+    click.option(
+        "--judge-command",
+        metavar="COMMAND",
+        help="Your judge: reads {task, answer, label} as JSON on stdin, exits 0 for a pass.",
+    ),
+    click.option("--rubric", metavar="TEXT_OR_FILE", help="Have a model judge by this rubric."),
+    click.option(
+        "--task-timeout",
+        type=click.FloatRange(0, 86_400, min_open=True),
+        default=HarnessChoice.timeout,
+        metavar="SECONDS",
+        help="How long your agent, judge or scorer may take over one task.  [default: 600]",
+    ),
+)
+_AGENTS = ("agent", "agent_command")
+_JUDGES = ("scorer", "judge", "judge_command", "rubric")
+
+
+@dataclass(frozen=True)
+class DataChoice:
+    layout: Layout
+    judging: HarnessChoice
+    limit: int | None = None
+
+    def samples(self, place: Place, name: str, *, whole: bool = False) -> list[Sample]:
+        """The samples of a file, or of stdin for `-`. `whole` sets --limit aside."""
+        source = "stdin" if name == "-" else name
+        found = read_samples(_read(place, name), source, self.layout, note)
+        return found if whole else found[: self.limit]
+
+    def harness(
+        self,
+        place: Place,
+        store: Store,
+        book: Snapshot,
+        choice: ModelChoice,
+        samples: Sequence[Sample],
+    ) -> Harness:
+        """The models, the agent and the judge, by the settings of `book`."""
+        models = Models.choose(choice, book.settings, store.git.config)
+        judging = self.judging
+        with suppress(OSError, ValueError):  # A rubric's own text may be no possible path.
+            if judging.rubric and place.path(judging.rubric).is_file():
+                text = decode(_read(place, judging.rubric), judging.rubric)
+                judging = HarnessChoice(**{**vars(judging), "rubric": text.strip()})
+        if judging.rubric is not None and len(judging.rubric.split()) < 2:
+            raise InputError(self.judging.rubric or "--rubric", None, "there is no rubric there")
+        here = place.path(".")
+        return Harness.choose(
+            judging, models, book, samples, store.git.config, here, store.git.root
+        )
+
+
+def data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes them on as one `data_choice`."""
+
+    @wraps(command)
+    def with_choice(*args: Any, **options: Any) -> None:
+        for rivals in (_AGENTS, _JUDGES):
+            given = [f"--{name.replace('_', '-')}" for name in rivals if options[name] is not None]
+            if len(given) > 1:
+                raise click.UsageError(f"give only one of {' and '.join(given)}")
+        layout = Layout(
+            options.pop("input_column"),
+            options.pop("label_column"),
+            options.pop("output_column"),
+            options.pop("feedback_column"),
+            options.pop("score_column"),
+            options.pop("top_score"),
+            options.pop("encoding"),
+        )
+        named = {name: options.pop(name) for name in (*_AGENTS, *_JUDGES)}
+        judging = HarnessChoice(**named, timeout=options.pop("task_timeout"))
+        data_choice = DataChoice(layout, judging, options.pop("limit"))
+        command(*args, data_choice=data_choice, **options)
+
+    decorated: Callable[..., None] = with_choice
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def _read(place: Place, name: str) -> bytes:
+    if name == "-":
+        return sys.stdin.buffer.read(LARGEST_DATA + 1)
+    try:
+        refuse_if_larger(place.path(name).stat().st_size, LARGEST_DATA, name)
+        return place.path(name).read_bytes()
+    except OSError as error:
+        raise InputError(name, None, (error.strerror or "it cannot be read").lower()) from error

@@ -1,0 +1,73 @@
+import json
+import sys
+import time
+from contextlib import redirect_stdout
+from dataclasses import asdict
+
+import click
+
+from acegit.cli.common import Place, note, pass_place, say
+from acegit.cli.data_options import DataChoice, data_options
+from acegit.cli.model_options import model_options
+from acegit.cli.progress import cost_line, evaluate_with_bar, score_line
+from acegit.edges.models import ModelChoice
+from acegit.jobs.evaluate import Outcome
+
+
+@click.command("eval")
+@click.argument("data")
+@click.option("--rev", default="HEAD", metavar="REV", help="Score the playbook as it was there.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every sample's outcome.")
+@data_options
+@model_options
+@pass_place
+def command(
+    place: Place, data: str, rev: str, as_json: bool, data_choice: DataChoice, choice: ModelChoice
+) -> None:
+    """Score the playbook on the tasks in DATA.
+
+    Nothing is learned or written. A call that fails is counted apart, never as a wrong answer.
+    """
+    began = time.monotonic()
+    store = place.store(rev)
+    book = store.read(rev)
+    samples = data_choice.samples(place, data)
+    with redirect_stdout(sys.stderr):
+        harness = data_choice.harness(place, store, book, choice, samples)
+    note(f"Scorer: {harness.scorer} ({harness.reason})")
+    result = evaluate_with_bar(harness, book, samples)
+    if result.unlabelled:
+        note(f"samples without a label were left out: {result.unlabelled} of {len(samples)}")
+    if as_json:
+        fields = {
+            "score": result.score,
+            "n": result.n,
+            "errors": result.errors,
+            "interval": result.interval,
+            "unlabelled": result.unlabelled,
+            "scorer": harness.scorer,
+            "playbook": book.name,
+            "commit": book.commit,
+            "usage": asdict(harness.models.usage),
+            "samples": [_fields(outcome) for outcome in result.outcomes],
+        }
+        say(json.dumps(fields, indent=2))
+    result.require_score()
+    if not as_json:
+        say(f"Score   {score_line(result.scores)} at {book.commit[:12]}")
+        if result.errors:
+            say(f"Errors  {result.errors}, not counted in the score")
+        say(f"Cost    {cost_line(harness.models.usage, time.monotonic() - began)}")
+
+
+def _fields(outcome: Outcome) -> dict[str, object]:
+    attempt = outcome.attempt
+    return {
+        "place": outcome.sample.place,
+        "score": outcome.score,
+        "answer": attempt and attempt.answer,
+        "label": outcome.sample.label,
+        "bullet_ids": attempt.bullet_ids if attempt else [],
+        "feedback": outcome.feedback,
+        "error": outcome.error,
+    }

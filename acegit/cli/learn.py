@@ -1,0 +1,113 @@
+import json
+from dataclasses import astuple, replace
+
+import click
+
+from acegit.cli.common import Place, note, pass_place, say
+from acegit.cli.data_options import DataChoice, data_options
+from acegit.cli.model_options import model_options
+from acegit.cli.progress import next_step, showing, summary
+from acegit.edges.models import ModelChoice
+from acegit.jobs.learn import Course, Report, learn
+from acegit.jobs.run_branch import default_branch
+from acegit.services.reader import names_in
+from acegit.services.store import Store
+from acegit.values.errors import AcegitError
+
+
+@click.command("learn")
+@click.argument("data")
+@click.option("--branch", metavar="NAME", help="Commit here.  [default: ace/<playbook>/<run>]")
+@click.option(
+    "--epochs",
+    type=click.IntRange(1, 1000),
+    default=1,
+    metavar="N",
+    help="Passes over the data.  [default: 1]",
+)
+@click.option("--validation", metavar="DATA", help="Score each epoch on this and pick the best.")
+@click.option("--online", is_flag=True, help="One pass, in order, reporting the running score.")
+@click.option(
+    "--rounds",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="The most rounds of reflection on a sample.  [default: 1; embedded model: 2]",
+)
+@click.option("--merge", is_flag=True, help="Merge and refine at the end, without a review.")
+@click.option("--squash", is_flag=True, help="With --merge: as one commit.")
+@data_options
+@model_options
+@pass_place
+def command(
+    place: Place,
+    data: str,
+    branch: str | None,
+    epochs: int,
+    validation: str | None,
+    online: bool,
+    rounds: int | None,
+    merge: bool,
+    squash: bool,
+    data_choice: DataChoice,
+    choice: ModelChoice,
+) -> None:
+    """Learn from the tasks or traces in DATA, on a branch.
+
+    DATA is JSON Lines, JSON, CSV or TSV. Each sample becomes one commit, and nothing is checked
+    out. Run the same command again to resume, or to learn what was added to DATA since.
+    """
+    if online and (epochs > 1 or validation):
+        raise click.UsageError("--online sees each sample once: no --epochs or --validation")
+    if squash and not merge:
+        raise click.UsageError("--squash needs --merge")
+    store = place.store()
+    book = store.read()
+    samples = data_choice.samples(place, data)
+    held_out = data_choice.samples(place, validation, whole=True) if validation else []
+    # Not the address: a local server often comes back on another port.
+    models = json.dumps(
+        [
+            astuple(replace(choice, base_url=None, timeout=None)),
+            sorted(book.settings.models.items()),
+        ]
+    )
+    if branch is None:
+        settings = models, rounds, online, data_choice.judging.identity, astuple(data_choice.layout)
+        branch = default_branch(store.name, _lasting_name(place, store, data), *settings)
+    with showing(online=online) as progress:
+        harness = data_choice.harness(place, store, book, choice, [*samples, *held_out])
+        if any(harness.can_judge(s) and s.score is None for s in (*samples, *held_out)):
+            note(f"Scorer: {harness.scorer} ({harness.reason})")
+        course = Course(samples, branch, epochs, rounds, held_out, models)
+        report = learn(store, harness, course, progress)
+    say(summary(report, online=online))
+    in_vain = report.failed and not report.learned
+    if merge and report.to_merge and not (report.stopped or in_vain):
+        _merge(store, report, squash)
+    elif report.branch != store.git.current_branch() or report.stopped or report.failed:
+        several = len(names_in(store.git, book.commit)) > 1
+        say("\n" + next_step(report, store.name if several else None))
+    if report.stopped or in_vain:
+        raise AcegitError(report.stopped or "every sample that was tried failed")
+
+
+def _lasting_name(place: Place, store: Store, data: str) -> str:
+    """The same from any folder, and in any clone if the file is inside the repository."""
+    if data == "-":
+        return "stdin"
+    path = place.path(data)
+    path = path.parent.resolve() / path.name
+    if path.parent.name == "fd":  # `<(...)`, whose folder holds the process id.
+        return "stdin"
+    root = store.git.root and store.git.root.resolve()
+    return (path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix()
+
+
+def _merge(store: Store, report: Report, squash: bool) -> None:
+    from acegit.jobs.merge import merge
+
+    if report.to_merge and report.branch != store.git.current_branch():
+        merge(store, report.to_merge, squash=squash, notify=note)
+        say(f"\nMerged {report.to_merge}. To see the playbook:  acegit render")
+    if report.failed:
+        say("Run the same command again to retry the samples that failed.")

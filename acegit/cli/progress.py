@@ -1,0 +1,183 @@
+"""What a person sees of a run: a bar on a terminal, plain lines elsewhere, and a summary."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from statistics import fmean
+from typing import NoReturn
+
+from tqdm import tqdm
+
+from acegit.jobs.evaluate import Evaluation, Outcome, evaluate, scorable
+from acegit.jobs.learn import Report, Step, Watcher
+from acegit.jobs.validation import Checkpoint
+from acegit.rules.stats import interval
+from acegit.rules.text import one_line
+from acegit.services.harness import Harness
+from acegit.values.change import Change
+from acegit.values.chat import Usage
+from acegit.values.sample import Sample
+from acegit.values.snapshot import Snapshot
+
+_WIDTH = 300
+
+
+class Progress(Watcher):
+    """Shows each lesson as it lands. Get one from `showing`."""
+
+    def __init__(self, *, online: bool = False) -> None:
+        self._online = online
+        self._bars: list[tqdm[NoReturn]] = []
+        self._done = self._total = 0
+
+    def started(self, branch: str, finished: int, total: int) -> None:
+        self._done, self._total = finished, total
+        if finished < total:
+            resumed = f", {finished} of them finished earlier" if finished else ""
+            self._write(f"Learning {_count(total, 'sample')} on {branch}{resumed}")
+            self.open_bar("learning", total, finished)
+
+    def stepped(self, step: Step) -> None:
+        self._done += 1
+        bar = self._bars[0]
+        if step.running is not None:
+            bar.set_postfix_str(f"score {step.running:.2f}", refresh=False)
+        bar.update()
+        lines = _lessons(step.change) if step.change else []
+        if step.error:
+            lines = [f"! {step.sample.place}: {one_line(step.error, 2 * _WIDTH)}"]
+        if bar.disable:
+            running = self._online and step.running is not None
+            score = f" running score {step.running:.2f}" if running else ""
+            quiet = "nothing new" if step.change else "finished by another process"
+            lines = [f"[{self._done}/{self._total}{score}] {line}" for line in lines or [quiet]]
+        for line in lines:
+            self._write(line)
+
+    def validating(self, total: int) -> None:
+        self.open_bar("validating", total)
+
+    def scored(self, outcome: Outcome) -> None:
+        self._bars[-1].update()
+        if outcome.error and not outcome.error.startswith("not tried"):
+            self._write(f"! {outcome.sample.place}: {one_line(outcome.error, 2 * _WIDTH)}")
+
+    def validated(self, checkpoint: Checkpoint) -> None:
+        self._bars.pop().close()
+        self._write(f"Validation {_when(checkpoint)}: {checkpoint.score:.3f}")
+
+    def notify(self, notice: str) -> None:
+        self._write(notice)
+
+    def open_bar(self, title: str, total: int, done: int = 0) -> None:
+        # `disable=None` means: unless stderr is a terminal.
+        self._bars.append(
+            tqdm(
+                desc=title,
+                total=total,
+                initial=done,
+                unit="sample",
+                file=sys.stderr,
+                disable=None,
+                leave=False,
+                dynamic_ncols=True,
+            )
+        )
+
+    def close(self) -> None:
+        while self._bars:
+            self._bars.pop().close()
+
+    def _write(self, line: str) -> None:
+        tqdm.write(line, file=sys.stderr)
+        sys.stderr.flush()
+
+
+@contextmanager
+def showing(*, online: bool = False) -> Iterator[Progress]:
+    """Meanwhile, what the user's own functions print goes to stderr: stdout is for results."""
+    progress = Progress(online=online)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield progress
+    finally:
+        progress.close()
+
+
+def evaluate_with_bar(
+    harness: Harness, book: Snapshot, samples: list[Sample], title: str = "scoring"
+) -> Evaluation:
+    with showing() as progress:
+        progress.open_bar(title, len(scorable(harness, samples)))
+        return evaluate(harness, book, samples, progress.scored)
+
+
+def score_line(scores: list[float]) -> str:
+    low, high = interval(scores)
+    return f"{fmean(scores):.3f} (95% interval {low:.2f} to {high:.2f}, n={len(scores)})"
+
+
+def cost_line(usage: Usage, seconds: float) -> str:
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    took = f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+    return f"{_count(usage.calls, 'model call')}, {usage.tokens:,} tokens{cached}, {took}"
+
+
+def summary(report: Report, *, online: bool = False) -> str:
+    samples = f"{report.finished} of {report.total} finished, {report.learned} in this run"
+    rows = [("Branch", report.branch)] if report.tip else []
+    rows.append(("Samples", samples + (f", {report.failed} failed" if report.failed else "")))
+    for epoch, scores in enumerate(report.scores, 1):
+        which = f" in epoch {epoch}" if len(report.scores) > 1 else ""
+        if scores:
+            line = f"{score_line(scores)}{which}, each sample scored before its lesson"
+            rows.append(("Online score" if online else "Score", line))
+    for point in report.checkpoints:
+        failed = f", {point.errors} failed" if point.errors else ""
+        line = f"{point.score:.3f} (n={point.n}{failed}) at {point.commit[:12]}, {_when(point)}"
+        rows.append(("Validation", line + (" <- best" if point == report.best else "")))
+    rows.append(("Bullets", f"{report.bullets} ({report.bullets - report.bullets_before:+d})"))
+    rows.append(("Cost", cost_line(report.usage, report.seconds)))
+    return "\n".join(f"{name:<13}{text}" for name, text in rows)
+
+
+def next_step(report: Report, playbook: str | None = None) -> str:
+    """`playbook` is the name to put in the commands, where the repository has several."""
+    again = "Run the same command again to "
+    if report.stopped:
+        return again + "go on from here."
+    lines = [again + "retry the samples that failed."] if report.failed else []
+    flag = f" -p {shlex.quote(playbook)}" if playbook else ""
+    if report.to_merge:
+        target = shlex.quote(report.to_merge)
+        if report.to_merge != report.branch:
+            lines.append("An earlier commit validated best. The branch keeps the later ones.")
+        lines += [
+            f"To read the lessons:  acegit diff{flag} HEAD {target}",
+            f"To keep them:         acegit merge{flag} {target}",
+        ]
+    elif report.tip:
+        lines.append("Nothing that was learned validated as well as the playbook did before.")
+        lines.append(f"To read the lessons:  acegit diff{flag} HEAD {shlex.quote(report.branch)}")
+    elif not report.failed:
+        lines.append(f"There is nothing new to learn. To see the playbook:  acegit render{flag}")
+    return "\n".join(lines)
+
+
+def _lessons(change: Change) -> list[str]:
+    lines = []
+    if record := change.record:
+        for sign, texts in (("+", record.added), ("~", record.updated), ("-", record.removed)):
+            lines += [f"{sign} [{i}] {one_line(text, _WIDTH)}" for i, text in texts.items()]
+        votes = [f"{v.bullet_id} {'harmful' if v.harmful else 'helpful'}" for v in record.votes]
+        lines += [f"  voted {', '.join(votes)}"] if votes else []
+    return lines + [f"  {one_line(notice, _WIDTH)}" for notice in change.notices]
+
+
+def _when(point: Checkpoint) -> str:
+    return f"after epoch {point.epoch}" if point.epoch else "before learning"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

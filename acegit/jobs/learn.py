@@ -1,0 +1,235 @@
+"""A run: the three roles over a file of samples, one commit for each, on a branch."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from acegit.jobs.evaluate import Outcome
+from acegit.jobs.lesson import hold_budget, learn_sample
+from acegit.jobs.run_branch import open_branch
+from acegit.jobs.validation import Checkpoint, Validation
+from acegit.rules.traces import sample_keys
+from acegit.services.harness import Harness
+from acegit.services.store import Store
+from acegit.values.change import Change
+from acegit.values.chat import Usage
+from acegit.values.errors import AcegitError, CallError, ReplyError
+from acegit.values.sample import Sample
+
+__all__ = ["Course", "Report", "Watcher", "learn", "learn_sample"]
+
+_SUSPICIOUS = 3
+_DEAD = 5
+_TIDY_EVERY = 200
+
+
+@dataclass(frozen=True)
+class Course:
+    samples: Sequence[Sample]
+    branch: str
+    epochs: int = 1
+    rounds: int | None = None
+    validation: Sequence[Sample] = ()
+    settings: str = ""
+    """Names the models, so that validation scores from other ones are not reused."""
+
+
+class Step(NamedTuple):
+    sample: Sample
+    epoch: int
+    change: Change | None = None
+    """None if the sample failed, or if another process finished it first."""
+    error: str | None = None
+    running: float | None = None
+    """The mean score of this epoch's finished samples, each taken before its own lesson."""
+
+
+class Watcher:
+    """Told of a run's progress. This one does nothing with it."""
+
+    def started(self, branch: str, finished: int, total: int) -> None: ...
+
+    def stepped(self, step: Step) -> None: ...
+
+    def validating(self, total: int) -> None: ...
+
+    def scored(self, outcome: Outcome) -> None: ...
+
+    def validated(self, checkpoint: Checkpoint) -> None: ...
+
+    def notify(self, notice: str) -> None: ...
+
+
+@dataclass
+class Report:
+    branch: str
+    total: int
+    tip: str | None = None
+    """None if there is no branch, because there was nothing to commit."""
+    learned: int = 0
+    failed: int = 0
+    finished: int = 0
+    """In this run and earlier ones."""
+    scores: list[list[float]] = field(default_factory=list)
+    """For each epoch."""
+    checkpoints: Sequence[Checkpoint] = ()
+    best: Checkpoint | None = None
+    bullets_before: int = 0
+    bullets: int = 0
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0
+    stopped: str | None = None
+    """Why the run ended early."""
+
+    @property
+    def to_merge(self) -> str | None:
+        """The branch, or an earlier commit of it that validated better, or nothing."""
+        if self.best and self.best.commit != self.tip:
+            return self.best.commit[:12] if self.best.epoch else None
+        return self.branch if self.tip else None
+
+
+def learn(store: Store, harness: Harness, course: Course, watcher: Watcher | None = None) -> Report:
+    """Learn the samples that are not finished yet. What stops it early is in the report."""
+    began = time.monotonic()
+    run = _Run(store, harness, course, watcher or Watcher())
+    try:
+        run.go()
+    except AcegitError as error:
+        run.report.stopped = str(error)
+    except KeyboardInterrupt:
+        run.report.stopped = "interrupted"
+    report = run.close()
+    report.seconds = time.monotonic() - began
+    return report
+
+
+class _Run:
+    def __init__(self, store: Store, harness: Harness, course: Course, watcher: Watcher) -> None:
+        self.store, self.harness, self.course, self.watcher = store, harness, course, watcher
+        self.samples = _learnable(harness, course.samples, watcher.notify)
+        self.keys = [sample_keys(self.samples, n + 1) for n in range(course.epochs)]
+        self.branch, finished, self.follows = open_branch(store, course.branch, {*self.keys[0]})
+        self.finished = dict(finished)
+        self.report = Report(self.branch, len(self.samples) * course.epochs)
+        self.report.bullets_before = len(store.read(self._tip() or "HEAD").bullets)
+        self.dead_calls = 0
+        self.validation = None
+        if course.validation:
+            self.validation = Validation(
+                store, harness, course.validation, self.branch, course.settings
+            )
+
+    def go(self) -> None:
+        done = self._count_finished()
+        if self.follows and done < self.report.total:
+            self.watcher.notify(f"{self.follows} is already merged, so new samples go elsewhere")
+        self.watcher.started(self.branch, done, self.report.total)
+        if done < self.report.total and not self._tip():
+            self._validate(0)
+        for epoch, keys in enumerate(self.keys, 1):
+            self._pass(epoch, keys)
+            later = self.keys[epoch] if epoch < len(self.keys) else ()
+            if self._tip() and not any(key in self.finished for key in later):
+                # A kill may have come between the last delta and its refine.
+                self._hold_budget()
+                self._validate(epoch)
+
+    def close(self) -> Report:
+        report = self.report
+        report.tip = self._tip()
+        book = self.store.read(report.tip or "HEAD")
+        self.finished.update(book.ledger.samples)
+        report.finished = self._count_finished()
+        report.scores = [self._scores(keys) for keys in self.keys]
+        report.bullets = len(book.bullets)
+        report.usage = self.harness.models.usage
+        if self.validation:
+            report.checkpoints = self.validation.checkpoints
+            report.best = None if report.stopped else self.validation.best
+        if report.learned:
+            self.store.tidy()
+        return report
+
+    def _pass(self, epoch: int, keys: list[str]) -> None:
+        scores = self._scores(keys)
+        pairs = zip(keys, self.samples, strict=True)
+        pending = deque(pair for pair in pairs if pair[0] not in self.finished)
+        while pending:
+            # A few bad rows side by side must not pass for a dead server: try one far from them.
+            index = len(pending) // 2 if self.dead_calls >= _SUSPICIOUS else 0
+            key, sample = pending[index]
+            del pending[index]
+            change, error = self._learn(key, sample)
+            if (score := self.finished.get(key)) is not None:
+                scores.append(score)
+            running = fmean(scores) if scores else None
+            self.watcher.stepped(Step(sample, epoch, change, error, running))
+            if self.dead_calls >= _DEAD:
+                raise AcegitError(f"{_DEAD} calls in a row failed, the last with: {error}")
+            if change and change.bullets:
+                self._hold_budget()
+            if change and self.report.learned % _TIDY_EVERY == 0:
+                self.store.tidy()
+
+    def _learn(self, key: str, sample: Sample) -> tuple[Change | None, str | None]:
+        try:
+            landed = learn_sample(
+                self.store, self.harness, sample, key, self.branch, rounds=self.course.rounds
+            )
+        except CallError as error:
+            self.report.failed += 1
+            self.dead_calls = 0 if isinstance(error, ReplyError) else self.dead_calls + 1
+            return None, str(error)
+        self.dead_calls = 0
+        if landed and landed.change.record:
+            self.report.learned += 1
+            self.finished[key] = landed.change.record.score
+            return landed.change, None
+        self.finished[key] = self.store.read(self._tip() or "HEAD").ledger.samples.get(key)
+        return None, None
+
+    def _hold_budget(self) -> None:
+        if refined := hold_budget(self.store, self.branch):
+            self.watcher.notify(f"over the budget. {refined.change.subject}")
+
+    def _validate(self, epoch: int) -> None:
+        commit = self._tip() or self.store.git.resolve("HEAD")
+        if self.validation and not self.validation.has(commit):
+            self.watcher.validating(len(self.validation.samples))
+            self.watcher.validated(self.validation.measure(commit, epoch, self.watcher.scored))
+
+    def _tip(self) -> str | None:
+        return self.store.git.find(f"refs/heads/{self.branch}")
+
+    def _count_finished(self) -> int:
+        return sum(key in self.finished for keys in self.keys for key in keys)
+
+    def _scores(self, keys: list[str]) -> list[float]:
+        return [score for key in keys if (score := self.finished.get(key)) is not None]
+
+
+def _learnable(
+    harness: Harness, samples: Sequence[Sample], notify: Callable[[str], None]
+) -> list[Sample]:
+    def is_mute(sample: Sample) -> bool:
+        return not harness.can_judge(sample) and sample.feedback is None and sample.score is None
+
+    kept = [sample for sample in samples if sample.output is None or not is_mute(sample)]
+    if not kept:
+        raise AcegitError(
+            "no trace has `feedback` or a `score` to learn from. Name the column with "
+            "--feedback-column or --score-column, or have the traces judged with --judge or "
+            "--rubric. If `output` holds the correct answer, pass --label-column output"
+        )
+    if waiting := len(samples) - len(kept):
+        notify(f"traces without feedback are left for a later run: {waiting} of {len(samples)}")
+    if blind := sum(map(is_mute, kept)):
+        notify(
+            f"{blind} of {len(kept)} tasks have no label (--label-column) and no judge, so the "
+            "Reflector has only its own opinion of them"
+        )
+    return kept

@@ -1,0 +1,91 @@
+"""One sample to one commit, exactly once.
+
+Drawing a lesson calls models and writes nothing; landing it writes and calls none. So lessons
+can be drawn side by side from one snapshot, and landed in order.
+"""
+
+from dataclasses import replace
+
+from acegit.rules.apply import apply_delta, restrain
+from acegit.rules.refine import refine
+from acegit.rules.render import render
+from acegit.rules.text import count_tokens
+from acegit.rules.traces import abridge
+from acegit.services.harness import Harness
+from acegit.services.redact import Redactor
+from acegit.services.roles.study import Lesson, study
+from acegit.services.store import Landed, Store
+from acegit.values.change import Change, Stamp
+from acegit.values.sample import Sample, Trajectory
+from acegit.values.snapshot import Snapshot
+
+# In characters, for a model whose window is not known: about 6,000 tokens.
+_WIDTH = 24_000
+
+
+def learn_sample(
+    store: Store,
+    harness: Harness,
+    sample: Sample,
+    key: str,
+    branch: str,
+    *,
+    start: str = "HEAD",
+    rounds: int | None = None,
+) -> Landed | None:
+    """None if `branch` already holds `key`. On a CallError nothing is written."""
+    tip = store.git.find(f"refs/heads/{branch}") or start
+    if key in store.read(tip).ledger.samples:
+        return None
+    return land(store, draw(harness, store.recall(tip), sample, rounds), key, branch, start)
+
+
+def draw(harness: Harness, book: Snapshot, sample: Sample, rounds: int | None = None) -> Lesson:
+    window = harness.models.of("reflector").window
+    width = window // 4 if window else _WIDTH
+    is_task = sample.output is None
+    whole = harness.attempt(book, sample) if is_task else harness.recount(book, sample)
+    shown, notices = _abridged(whole, width)
+    lesson = study(
+        harness.models,
+        book,
+        shown,
+        retry=(lambda trial: harness.attempt(trial, sample)) if is_task else None,
+        rounds=rounds,
+    )
+    return Lesson(lesson.delta, (*notices, *lesson.notices))
+
+
+def land(store: Store, lesson: Lesson, key: str, branch: str, start: str = "HEAD") -> Landed | None:
+    def plan(book: Snapshot, stamp: Stamp) -> Change | None:
+        # Asked again under the lock: another process may have finished this sample meanwhile.
+        if key in book.ledger.samples:
+            return None
+        delta, notices = restrain(book, Redactor.of(book.settings).delta(lesson.delta))
+        change = apply_delta(book, replace(delta, sample=key), stamp)
+        earlier = map(Redactor.of(book.settings).text, lesson.notices)
+        return replace(change, notices=(*earlier, *notices, *change.notices))
+
+    return store.write(plan, branch, start)
+
+
+def hold_budget(store: Store, branch: str) -> Landed | None:
+    """Refine the branch if its context has passed the playbook's budget."""
+    book = store.read(f"refs/heads/{branch}")
+    budget = book.settings.budget
+    if budget is None or count_tokens(render(book)) <= budget:
+        return None
+    return store.write(refine, branch)
+
+
+def _abridged(whole: Trajectory, width: int) -> tuple[Trajectory, list[str]]:
+    texts = {"trace": whole.attempt.answer, "feedback": whole.feedback or ""}
+    notices = [
+        f"the {name} was shortened from {len(text):,} to {width:,} characters, "
+        "keeping its start, its errors and its end"
+        for name, text in texts.items()
+        if len(text) > width
+    ]
+    attempt = replace(whole.attempt, answer=abridge(texts["trace"], width))
+    feedback = abridge(texts["feedback"], width) or None
+    return replace(whole, attempt=attempt, feedback=feedback), notices

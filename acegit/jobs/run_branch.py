@@ -1,0 +1,77 @@
+"""Which branch a run commits to, and what is already finished."""
+
+import hashlib
+import json
+import re
+from collections.abc import Collection, Mapping
+from pathlib import PurePath
+from typing import NamedTuple
+
+from acegit.services.store import Store
+from acegit.values.errors import AcegitError
+
+
+class RunBranch(NamedTuple):
+    name: str
+    """It need not exist yet."""
+    finished: Mapping[str, float | None]
+    """Sample keys, with their scores."""
+    follows: str | None = None
+    """The merged branch that this one takes over from."""
+
+
+def default_branch(playbook: str, data: str, *settings: object) -> str:
+    """From the data's path, not its content, so that a log that grows keeps its branch."""
+    stem = "-".join(re.findall("[a-z0-9]+", PurePath(data).stem.lower()))[:30].strip("-")
+    digest = hashlib.sha256(json.dumps([data, *settings]).encode()).hexdigest()
+    return f"ace/{playbook}/{stem or 'run'}-{digest[:6]}"
+
+
+def open_branch(store: Store, name: str, keys: Collection[str]) -> RunBranch:
+    """A branch is merged once, so after that a run goes on in `<name>-part2`, and so on."""
+    git = store.git
+    if name.startswith("-") or name == "HEAD" or not _is_valid(store, name):
+        raise AcegitError(f"{name!r} cannot be the name of a branch")
+    in_head = store.read().ledger.samples
+    ref = f"refs/heads/{name}"
+    _refuse_clash(store, ref)
+    refs = git.text("for-each-ref", "--format=%(refname)", ref, f"{ref}-part*").split()
+    parts = {
+        int(found[1] or 1): candidate.removeprefix("refs/heads/")
+        for candidate in refs
+        if (found := re.fullmatch(rf"{re.escape(ref)}(?:-part([0-9]+))?", candidate))
+    }
+    if not parts:
+        return RunBranch(name, in_head)
+    latest = parts[max(parts)]
+    on_branch = store.read(f"refs/heads/{latest}").ledger.samples
+    finished = {**in_head, **on_branch}
+    # A branch that the user has just made for this run also has nothing that HEAD lacks.
+    has_run = any(name.startswith("ace/") or key in keys for key in on_branch)
+    if has_run and latest != git.current_branch() and _is_merged(store, f"refs/heads/{latest}"):
+        return RunBranch(f"{name}-part{max(parts) + 1}", finished, latest)
+    return RunBranch(latest, finished)
+
+
+def _is_valid(store: Store, name: str) -> bool:
+    return store.git.attempt("check-ref-format", f"refs/heads/{name}") is not None
+
+
+def _refuse_clash(store: Store, ref: str) -> None:
+    """Git would refuse it too, but only after the first model calls were paid for."""
+    for other in store.git.text("for-each-ref", "--format=%(refname)", "refs/heads").split():
+        if other.startswith(f"{ref}/") or ref.startswith(f"{other}/"):
+            names = [name.removeprefix("refs/heads/") for name in (ref, other)]
+            raise AcegitError("git cannot have both {} and {}; use --branch".format(*names))
+
+
+def _is_merged(store: Store, ref: str) -> bool:
+    """A squash or a rebase leaves no link between the commits, but it carries the records."""
+    base = store.git.attempt("merge-base", "HEAD", ref)
+    if base == store.git.resolve(ref):
+        return True
+    theirs, ours = store.read(ref).ledger, store.read().ledger.stored
+    if not base or not store.git.attempt("ls-tree", "--full-tree", base, "--", store.folder):
+        return theirs.records[-1].id in ours
+    shared = store.read(base).ledger.stored
+    return any(delta in ours and delta not in shared for delta in theirs.stored)

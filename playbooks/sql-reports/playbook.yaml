@@ -1,0 +1,4 @@
+format: 1
+description: Write SQLite queries for a shop's database, the way its tests expect them.
+sections:
+  - schema_quirks
