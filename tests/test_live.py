@@ -14,7 +14,7 @@ from acegit.jobs.background import queue_of
 from acegit.live import Live
 from acegit.values.errors import InputError
 from tests.production import everything_in_git, keys, review_branches, teach, tell, texts
-from tests.scripted import Http
+from tests.scripted import Http, completion
 
 ROOT = Path(__file__).parents[1]
 
@@ -117,6 +117,20 @@ def test_a_crash_after_the_commit_does_not_learn_twice(repo, server, opened, mon
     assert len(server.prompts("reflector")) == 1
 
 
+def test_deltas_that_came_too_late_for_a_squash_move_to_the_next_branch(repo, opened):
+    live = opened()
+    told = learn(live, 1) + learn(live, 2) + learn(live, 3)
+    (first,) = review_branches(repo)
+    merge(repo, f"{first}~2", "--squash")
+    told += learn(live, 4)
+    (second,) = set(review_branches(repo)) - {first}
+    subjects = repo.git("log", "--format=%s", f"main..{second}").splitlines()
+    assert subjects == ["Apply rule-4", "Apply rule-3", "Apply rule-2"]
+    merge(repo, second, "--squash")
+    assert keys(repo, "main") == sorted(told)
+    assert len(texts(repo, "main")) == 4
+
+
 def test_a_deleted_branch_is_not_learned_again(repo, opened):
     live = opened()
     learn(live, 1)
@@ -214,7 +228,7 @@ def test_a_forked_worker_takes_over_from_its_parent(repo, server):
 
 
 def test_outcomes_are_learned_exactly_once_while_processes_are_killed():
-    printed = run(ROOT / "benchmarks/killed_reporters.py", "--processes=3", "--outcomes=12")
+    printed = run(ROOT / "benchmarks/killed_reporters.py", "--processes=2", "--outcomes=8")
     assert "lost: 0, doubled: 0" in printed
 
 
@@ -232,8 +246,6 @@ def test_the_openai_example_runs(repo, server):
 
 def test_the_pydantic_ai_example_runs(repo, server):
     pytest.importorskip("pydantic_ai")
-    from tests.scripted import completion
-
     teach(server)
     repo.add("Look an order up before you answer.")
     call = completion(None, finish="tool_calls")

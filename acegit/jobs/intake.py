@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from acegit.jobs.carry_over import carry_over
 from acegit.rules.apply import apply_delta, restrain
 from acegit.rules.review_view import under_review
 from acegit.services.redact import Redactor
@@ -24,6 +25,8 @@ class Target(NamedTuple):
     """None until the first delta creates the branch."""
     approved: Snapshot
     """The reviewed playbook, where a new branch starts."""
+    follows: str | None = None
+    """The tip of the merged branch that a new one takes over from."""
 
 
 class Intake:
@@ -54,7 +57,8 @@ class Intake:
         if self._decided is None or self._decided[0] != facts:
             self._decided = facts, *self._decide(reviewed, ours)
         _, ref, approved = self._decided
-        return Target(ref.removeprefix("refs/heads/"), ours.get(ref), approved)
+        follows = None if ref in ours else next(iter(ours.values()), None)
+        return Target(ref.removeprefix("refs/heads/"), ours.get(ref), approved, follows)
 
     def book(self, target: Target) -> Snapshot:
         """What the roles are shown."""
@@ -83,6 +87,8 @@ class Intake:
                 raise NothingNew(*notices, *change.notices)
             return replace(change, notices=(*notices, *change.notices))
 
+        if target.follows:
+            carry_over(self.store, target.follows, target.approved, target.branch)
         return self.store.write(plan, branch=target.branch, start=target.approved.commit)
 
     def ever_landed(self, key: str) -> bool:

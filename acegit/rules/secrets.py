@@ -49,8 +49,9 @@ _SCHEME = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _LABEL = re.compile(
-    r"""(?: (?P<password> pass(?:word|wd|phrase|code) | (?<![a-z])pwd | (?<=[a-z]_)pass
+    r"""(?: (?P<password> pass(?:word|wd|phrase|code) | (?<![a-z])pwd
                         | 비밀번호 | 암호 | 密码 | 密碼 | パスワード | contraseña | passwort )
+          | (?P<setting> (?<=[a-z]_) (?:pass|secret) )
           | secret | token | credentials? | (?<=[?&])(?:key|sig) | (?<=[?&-])signature
           | (?:api|access|secret|private|auth|account|license|signing|encryption|master)[ _-]?key
           | (?<=[A-Z]_)(?-i:KEY) | session_?id )
@@ -67,15 +68,15 @@ _LABEL = re.compile(
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
 _STAND_IN = re.compile(
-    r"\[REDACTED|\$[{(]|\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|<[^>]*>?$|\{.*\}|\{+\s*[\w.]*$|\[[\w ]*\]"
+    r"\w+://|\[REDACTED|\$[{(]|\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|<[^>]*>?$|\{.*\}|\{+\s*[\w.]*$|\[[\w ]*\]"
     r"|%(?:s|\(\w+\)s|\w+%)$|[\W_]+$|[xX*.…]{3,}$|[\w-]{0,12}(?:\.\.\.|…|\*\*\*|[xX]{4,})$"
 )
 _CODE = re.compile(r"[A-Za-z_][\w.]*[\[(](?:$|[\w.]*(?:[\])]|$))|[A-Za-z_]+(?:\.[A-Za-z_]+)+$")
 _NAME = re.compile(r"[A-Za-z_ -]+$")
 _TALK = re.compile(
-    r"pass|pwd|secret|token|key|cred|your|here|example|placeholder|value|input|^(?:pw|str|string"
-    r"|text|none|null|nil|true|false|required|optional|missing|invalid|incorrect|wrong|correct"
-    r"|expired|empty|hidden|unknown|undefined|changed|unchanged|reset|forgotten|redacted)$",
+    r"pass(?:word|wd|phrase|code)?s?|pwd?|secret|token|key|apikey|cred(?:ential)?s?|your|here"
+    r"|example|placeholder|value|input|str|string|text|none|null|nil|true|false|required|optional"
+    r"|missing|invalid|incorrect|wrong|expired|empty|hidden|unknown|undefined|redacted",
     re.IGNORECASE,
 )
 _TERM = re.compile(
@@ -133,7 +134,9 @@ def _labelled(found: re.Match[str]) -> Span | None:
         return None
     start = found.start("quoted" if quoted else "bare")
     end = start + len(value)
-    if not found["password"]:
+    if found[0].upper().startswith("PWD") and value.startswith(("/", "~")):
+        return None
+    if not (found["password"] or (found["setting"] and found["sign"])):
         secret = " " not in value and _opaque(value) and (bool(found["sign"]) or len(value) >= 16)
     elif quoted:
         # In `"password" and "user"`, the quote that seems to open a value closes the label.
@@ -150,7 +153,10 @@ def _labelled(found: re.Match[str]) -> Span | None:
 
 def _stands_in(value: str) -> bool:
     """A variable or a placeholder, where a secret would be."""
-    return bool(_STAND_IN.match(value) or (_NAME.match(value) and _TALK.search(value)))
+    if _STAND_IN.match(value):
+        return True
+    is_name = _NAME.match(value) and not _opaque(value)
+    return bool(is_name) and any(map(_TALK.fullmatch, _PIECE.findall(value)))
 
 
 def _is_prose(value: str) -> bool:
