@@ -1,0 +1,95 @@
+# Written by `acegit ci init`. After a merge, and once a week, folds duplicates, removes harmful
+# bullets and holds the budget. Run by hand, it can also reject a closed pull request's lessons.
+name: acegit refine
+
+on:
+  push:
+    paths: ["playbooks/**"]
+  schedule:
+    - cron: "43 2 * * 1"
+  workflow_dispatch:
+    inputs:
+      reject:
+        description: A pull request, closed without merging, whose lessons must not return
+        type: string
+        required: false
+
+permissions: {}
+
+concurrency:
+  # A rejection has a group of its own, because a later run cancels one that is waiting.
+  group: acegit-refine-${{ github.ref }}-${{ inputs.reject }}
+  cancel-in-progress: false
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  # Anything that pip installs: a git+https URL with a tag or a commit, or a folder here.
+  ACEGIT_SOURCE: ${{ vars.ACEGIT_SOURCE || '<source>' }}
+  # Git asks for the token when it needs it, and gets it only in the steps that are given it.
+  GIT_CONFIG_COUNT: "1"
+  GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
+  GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+  GIT_AUTHOR_NAME: acegit
+  GIT_AUTHOR_EMAIL: acegit@noreply.invalid
+  GIT_COMMITTER_NAME: acegit
+  GIT_COMMITTER_EMAIL: acegit@noreply.invalid
+
+jobs:
+  refine:
+    name: Refine
+    if: >-
+      github.event_name == 'workflow_dispatch' || !github.event.repository.fork &&
+      (github.event_name == 'schedule' || github.ref_name == github.event.repository.default_branch)
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write # To push the result.
+      pull-requests: write # To propose it, where the branch is protected.
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.12"
+      - name: Install acegit
+        run: |
+          case "${ACEGIT_SOURCE:?set this repository variable to where acegit comes from}" in
+            *://*) pip install "acegit @ $ACEGIT_SOURCE" ;;
+            *) pip install "$(realpath "$ACEGIT_SOURCE")" ;;
+          esac
+      - name: Refine
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          TARGET: ${{ github.ref_name }}
+          REJECT: ${{ inputs.reject }}
+        run: |
+          shopt -s nullglob
+          tidy() {
+            if [[ $REJECT ]]; then acegit ci reject "$REJECT"; fi
+            for settings in playbooks/*/playbook.yaml; do
+              acegit refine --playbook "$(basename "${settings%/*}")"
+            done
+          }
+
+          # If another merge gets in first, start again from it: a refine is never rebased.
+          for _ in 1 2 3; do
+            git fetch --quiet --no-tags origin "refs/heads/$TARGET"
+            tip=$(git rev-parse FETCH_HEAD)
+            git switch --quiet --force-create "$TARGET" "$tip"
+            tidy
+            if [[ $(git rev-parse HEAD) == "$tip" ]]; then exit 0; fi
+            if git push --quiet origin "HEAD:refs/heads/$TARGET"; then exit 0; fi
+          done
+
+          echo "$TARGET takes no direct push; proposing the change instead"
+          git switch --quiet --detach "$tip"
+          branch=$(acegit ci branch refine)
+          git show-ref --quiet --verify "refs/heads/$branch" || git branch "$branch"
+          git switch --quiet "$branch"
+          tidy
+          acegit propose "$branch" --base "$TARGET" >>"$GITHUB_STEP_SUMMARY"

@@ -1,0 +1,64 @@
+import click
+
+from acegit.cli.common import Place, note, pass_place, report, say
+from acegit.edges.forges.remote import Remote
+from acegit.edges.git import Git
+from acegit.jobs.ci import job_branch, write_workflows
+
+_NEXT = """
+Next:
+  1. Commit and push these files.
+  2. Put samples to learn from in playbooks/NAME/data/train.jsonl (or .csv, .tsv, .json),
+     and others to score on in validation.jsonl beside it.
+  3. Add the secret OPENAI_API_KEY, and for another provider the variable OPENAI_BASE_URL.
+     With neither, the embedded model runs.
+  4. In Settings > Actions > General, allow GitHub Actions to create pull requests."""
+
+
+@click.group("ci")
+def command() -> None:
+    """The CI workflows, and the steps that they run."""
+
+
+@command.command()
+@click.option(
+    "--source",
+    metavar="URL_OR_PATH",
+    help="Where pip gets acegit.  [default: the git URL that this one came from]",
+)
+@click.option("--force", is_flag=True, help="Overwrite workflows that differ.")
+@pass_place
+def init(place: Place, source: str | None, force: bool) -> None:
+    """Write the review, learn and refine workflows into .github/workflows."""
+    for path in write_workflows(Git.open(place.directory), source, force=force, notify=note):
+        say(path)
+    note(_NEXT)
+
+
+@command.command()
+@click.argument("job", type=click.Choice(["learn", "refine"]))
+@pass_place
+def branch(place: Place, job: str) -> None:
+    """Print the branch for a recurring job to commit on.
+
+    That is the branch of the job's open pull request, fetched, or else a new name.
+    A shallow clone gets its full history first.
+    """
+    git = Git.open(place.directory)
+    name = f"{place.store().name}/nightly" if job == "learn" else job
+    say(job_branch(Remote.named(git, None), name, note))
+
+
+@command.command()
+@click.argument("number", type=click.IntRange(1))
+@pass_place
+def reject(place: Place, number: int) -> None:
+    """Turn down the lessons of a pull request that was closed without merging.
+
+    The rejections are committed on the current branch. Its own branch need not exist any more.
+    """
+    from acegit.jobs.ci_reject import reject_pull
+
+    remote = Remote.named(Git.open(place.directory), None)
+    for landed in reject_pull(remote, place.playbook, number, note):
+        report(landed)

@@ -1,0 +1,25 @@
+import click
+
+from acegit.cli.common import note, pass_place, say
+from acegit.cli.review_options import Reviewer, review_options
+from acegit.edges.forges.remote import Remote
+from acegit.jobs.propose import propose
+
+
+@click.command("propose")
+@click.argument("branch")
+@click.option("--remote", metavar="NAME", help="Where to push.  [default: origin]")
+@click.option("--base", metavar="BRANCH", help="The target.  [default: the remote's default]")
+@pass_place
+@review_options
+def command(reviewer: Reviewer, branch: str, remote: str | None, base: str | None) -> None:
+    """Push BRANCH, and open or update its pull request with the review.
+
+    Prints the pull request's address. On a forge other than GitHub, Gitea or Forgejo it prints
+    the review, for you to paste.
+    """
+    proposal = propose(Remote.named(reviewer.git, remote), branch, base, reviewer.review, note)
+    if proposal:
+        say(proposal.url or proposal.review.markdown.rstrip())
+        if proposal.review.problem:
+            note(f"warning: {proposal.review.problem}")

@@ -1,0 +1,35 @@
+import click
+
+from acegit.cli.common import note, pass_place, say
+from acegit.cli.review_options import Reviewer, review_options
+from acegit.edges.forges.remote import Remote
+from acegit.jobs.propose import comment
+from acegit.values.errors import AcegitError
+
+
+@click.command("review")
+@click.argument("base")
+@click.argument("head")
+@click.option(
+    "--comment",
+    "number",
+    type=click.IntRange(1),
+    metavar="NUMBER",
+    help="Also keep it as one comment on that pull request.",
+)
+@pass_place
+@review_options
+def command(reviewer: Reviewer, base: str, head: str, number: int | None) -> None:
+    """Print a review, in Markdown, of what HEAD would bring to BASE.
+
+    With --data, it exits 1 if the score falls beyond noise, or if too many calls fail to tell.
+    The scorer, the models and the other settings come from BASE.
+    """
+    forge = Remote.named(reviewer.git, None).forge() if number else None
+    review = reviewer.review(base, head)
+    say(review.markdown.rstrip())
+    if forge and number:
+        subject = reviewer.place.playbook or "the playbooks"
+        note(f"the review is at {comment(forge, number, subject, review)}")
+    if review.problem:
+        raise AcegitError(review.problem)

@@ -1,0 +1,1 @@
+"""GitHub, Gitea and Forgejo: which one a remote is, its token, and its pull requests."""
