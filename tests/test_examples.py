@@ -1,0 +1,63 @@
+"""The examples that ship, through the command line."""
+
+import json
+
+import pytest
+
+from acegit.jobs.init import examples
+from acegit.services.reader import package_templates
+from tests.conftest import Repo
+from tests.scripted import role_of
+
+
+def example(tmp_path, name):
+    repo = Repo(tmp_path / name)
+    repo.ace("init", name, "--example", name)
+    return repo
+
+
+@pytest.mark.parametrize("name", ["tickets", "next-song"])
+def test_an_example_has_the_packages_context_template(name):
+    own = (examples()[name] / "templates" / "context.j2").read_text()
+    assert own == package_templates()["context.j2"]
+
+
+def test_the_next_song_delta_blames_the_genre_rule_and_adds_completion_rate(tmp_path):
+    repo = example(tmp_path, "next-song")
+    repo.ace("apply", "playbooks/next-song/data/delta.json")
+    bullets = repo.bullets()
+    old = bullets.pop("mus-genre2")
+    assert (old["helpful"], old["harmful"]) == (5, 1)
+    assert ["completion rate" in bullet["content"] for bullet in bullets.values()] == [True]
+
+
+def test_the_next_song_feedback_skips_the_generator(tmp_path, server):
+    repo = example(tmp_path, "next-song")
+    tags = [{"id": "mus-genre2", "tag": "harmful"}]
+    server.script["reflector"] = lambda _: {"key_insight": "Mind skips.", "bullet_tags": tags}
+    repo.ace("learn", "playbooks/next-song/data/feedback.jsonl", "--branch", "run")
+    assert [role_of(body) for body in server.requests] == ["reflector", "curator"]
+    assert "[mus-genre2] Recommend the same genre" in server.prompts("reflector")[0]
+    assert repo.bullets("run")["mus-genre2"]["harmful"] == 1
+
+
+def test_a_server_gets_three_calls_for_each_ticket_and_the_flags_choose_who(tmp_path, server):
+    repo = example(tmp_path, "tickets")
+    flags = ["--model", "quick", "--reflector-model", "wise"]
+    repo.ace("learn", "playbooks/tickets/data/train.jsonl", *flags)
+    calls = [(role_of(body), body["model"]) for body in server.requests]
+    assert calls == [("generator", "quick"), ("reflector", "wise"), ("curator", "quick")] * 12
+
+
+@pytest.mark.model
+def test_the_smallest_real_model_goes_through_learn_and_eval(tmp_path):
+    """It is too small to learn. This shows that it is fetched, converted, run and understood."""
+    repo = example(tmp_path, "tickets")
+    rows = (repo.path / "playbooks/tickets/data/train.jsonl").read_text().splitlines()
+    data = repo.write("two.jsonl", "\n".join(rows[:2]))
+    model = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+    repo.ace("learn", data, "--branch", "run", "--model", model)
+    assert len(repo.store.read("run").ledger.samples) == 2
+    assert f"Ace-Model: {model}" in repo.git("log", "run")
+    result = json.loads(repo.ace("eval", data, "--rev", "run", "--json", "--model", model).stdout)
+    assert (result["n"], result["errors"]) == (2, 0)
