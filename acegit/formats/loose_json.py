@@ -27,7 +27,7 @@ _ESCAPE = re.compile(
 _START = re.compile(r"""\{\s*+(?:"|//|/\*|\}|\Z)""")
 
 
-def read_object(text: str, source: str, keys: tuple[str, ...]) -> dict[str, object]:
+def read_object(text: str, source: str, keys: tuple[str, ...], *, alone: bool = False) -> dict[str, object]:
     """The first JSON object in the text that has one of `keys`."""
     position = _after_thinking(text, source)
     problem = InputError(source, None, f"there is no JSON object with `{keys[0]}` in it")
@@ -44,6 +44,9 @@ def read_object(text: str, source: str, keys: tuple[str, ...]) -> dict[str, obje
             continue
         found = {str(key).lower(): item for key, item in value.items()}
         if any(key in found for key in keys):
+            if alone and (second := text.find(f'"{keys[0]}"', position)) >= 0:
+                line = text.count("\n", 0, second) + 1
+                raise InputError(source, line, "a second object stands here; give one at a time")
             return found
     raise problem
 

@@ -46,8 +46,9 @@ def read_reflection(text: str, source: str) -> Reflection:
         raise InputError(source, None, str(error)) from None
 
 
-def read_delta(text: str, source: str) -> Delta:
-    return delta_from(read_object(text, source, ("operations",)), source, text)
+def read_delta(text: str, source: str, *, alone: bool = False) -> Delta:
+    """With `alone`, a second delta in the text is an error, where a model's echo would pass."""
+    return delta_from(read_object(text, source, ("operations",), alone=alone), source, text)
 
 
 def delta_from(reply: Mapping[str, object], source: str, text: str = "") -> Delta:

@@ -63,7 +63,7 @@ def require_bullet(book: Snapshot, bullet_id: str) -> Bullet:
         return bullet
     close = get_close_matches(bullet_id, book.bullets, n=1, cutoff=0.8)
     hint = f"did you mean {close[0]}?" if close else "`acegit list` shows the ids"
-    raise DeltaError(f"there is no bullet {one_line(bullet_id, 60)} in {book.name}; {hint}")
+    raise DeltaError(f"there is no bullet {one_line(bullet_id, 60)} in {book.name}; {hint}", bullet_id)
 
 
 def _operations(book: Snapshot, delta: Delta) -> list[Operation]:
@@ -89,11 +89,7 @@ class _Draft:
         self.refused: dict[str, str] = {}
         if any(isinstance(op, Add | Update) for op in delta.operations):
             self.present = {text_key(b.content): b.id for b in book.bullets.values()}
-            self.refused = {
-                text_key(r.bullet.content): i
-                for i, r in book.rejected.items()
-                if i not in book.bullets
-            }
+            self.refused = {text_key(entry.content): entry.id for entry in book.turned_down}
         self.sections = {
             _section_key(name): name
             for name in (*{b.section for b in book.bullets.values()}, *book.settings.sections)
@@ -106,9 +102,9 @@ class _Draft:
         if isinstance(op, Vote):
             return self._vote(bullet, op)
         if bullet.pinned:
-            raise DeltaError(f"{bullet.id} is pinned; only an edit of its file can change it")
+            raise DeltaError(f"{bullet.id} is pinned; only an edit of its file can change it", bullet.id)
         if bullet.id in self.bullets:
-            raise DeltaError(f"the delta updates or removes {bullet.id} twice")
+            raise DeltaError(f"the delta updates or removes {bullet.id} twice", bullet.id)
         if isinstance(op, Update):
             return self._update(bullet, op)
         self.bullets[bullet.id] = None

@@ -31,7 +31,8 @@ def render(book: Snapshot, entries: Sequence[Entry] | None = None, template: str
 
 
 def template_path(book: Snapshot, template: str) -> str:
-    return f"playbooks/{book.name}/templates/{template}"
+    is_path = "/" in template or "\\" in template
+    return template if is_path else f"playbooks/{book.name}/templates/{template}"
 
 
 def sections(book: Snapshot, entries: Sequence[Entry]) -> list[Section]:

@@ -22,6 +22,10 @@ class InputError(AcegitError):
 class DeltaError(AcegitError):
     """A delta that cannot be applied. Nothing was changed."""
 
+    def __init__(self, message: str, bullet_id: str = "") -> None:
+        super().__init__(message)
+        self.bullet_id = bullet_id
+
 
 class GitError(AcegitError):
     """Git refused, or the repository is in no state for the job."""

@@ -41,7 +41,7 @@ class Record(NamedTuple):
     apart: tuple[tuple[str, str], ...] = ()
     """Pairs whose fold a person undid, which must not be folded again."""
     undoes: tuple[str, ...] = ()
-    """Deltas that no longer count, although their records are still in a pack."""
+    """Deltas that no longer count, wherever their records are: loose, packed or on a branch."""
 
 
 class Totals(NamedTuple):
@@ -94,8 +94,12 @@ class Ledger:
 
     @cached_property
     def samples(self) -> Mapping[str, float | None]:
-        """The key and the score of every finished sample."""
-        return {record.sample: record.score for record in self.records if record.sample}
+        """The key and the score of every finished sample, also where its delta was undone."""
+        return {record.sample: record.score for record in self.stored.values() if record.sample}
+
+    @cached_property
+    def undone(self) -> frozenset[str]:
+        return frozenset(delta for record in self.records for delta in record.undoes)
 
     @cached_property
     def expected(self) -> Mapping[str, str]:

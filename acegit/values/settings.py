@@ -7,6 +7,7 @@ from acegit.values.bullet import Votes
 
 FORMAT = 1
 ROLES = ("generator", "reflector", "curator", "judge")
+PERSONAL_DATA = ("email", "phone", "card")
 
 
 @dataclass(frozen=True)
@@ -38,3 +39,5 @@ class Settings:
     budget: int | None = None
     harm: HarmRule = HarmRule()
     caps: Caps = Caps()
+    allow: frozenset[str] = frozenset()
+    """The kinds of personal data that learned text may keep."""

@@ -1,6 +1,6 @@
 """One playbook at one commit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -24,9 +24,17 @@ class Snapshot:
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
         """Every bullet with its counters, oldest first."""
+        return self._listed(self.bullets.values())
+
+    @cached_property
+    def turned_down(self) -> tuple[Entry, ...]:
+        """The rejected lessons. One that a person put back in the tree is not among them."""
+        return self._listed(r.bullet for i, r in self.rejected.items() if i not in self.bullets)
+
+    def _listed(self, bullets: Iterable[Bullet]) -> tuple[Entry, ...]:
         return tuple(
             Entry(b.id, b.section, b.content, *self._count(b), b.pinned)
-            for b in sorted(self.bullets.values(), key=lambda b: (b.created, b.id))
+            for b in sorted(bullets, key=lambda b: (b.created, b.id))
         )
 
     def votes(self, bullet: Bullet) -> Votes:

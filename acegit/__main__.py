@@ -1,0 +1,3 @@
+from acegit.cli.main import main
+
+main(prog_name="acegit")

@@ -1,0 +1,38 @@
+import sys
+
+import click
+
+from acegit.cli.common import Place, note, pass_place, report
+
+
+@click.command("apply")
+@click.argument("file")
+@pass_place
+def command(place: Place, file: str) -> None:
+    """Commit one delta on the current branch.
+
+    FILE is a Curator's reply in JSON, with an optional `reflection` object; - is stdin.
+    """
+    from acegit.edges.files import read_stream, read_text
+    from acegit.formats.replies import read_delta
+    from acegit.formats.text import LARGEST_DELTA
+    from acegit.jobs.apply import apply
+    from acegit.values.errors import DeltaError, InputError
+
+    store = place.store()
+    if file == "-":
+        source, text = "stdin", read_stream(sys.stdin.buffer, LARGEST_DELTA, "stdin")
+    else:
+        source, text = file, read_text(place.path(file), LARGEST_DELTA)
+    try:
+        landed, notices = apply(store, read_delta(text, source, alone=True))
+    except DeltaError as error:
+        found = text.lower().find(error.bullet_id) if error.bullet_id else -1
+        line = text.lower().count("\n", 0, found) + 1 if found >= 0 else None
+        raise InputError(source, line, str(error)) from error
+    for notice in notices:
+        note(f"note: {notice}")
+    if landed:
+        report(landed)
+    else:
+        note("The delta changes nothing, so there is no commit.")

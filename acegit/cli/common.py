@@ -1,0 +1,89 @@
+"""What every command shares: where it runs, and how it prints."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from acegit.rules.text import printable
+
+if TYPE_CHECKING:
+    from acegit.services.store import Landed, Store
+
+
+@dataclass(frozen=True)
+class Place:
+    directory: Path
+    playbook: str | None
+
+    def store(self, rev: str = "HEAD") -> "Store":
+        from acegit.services.store import Store
+
+        return Store.open(self.directory, self.playbook, rev)
+
+    def reading(self, rev: str) -> "Store":
+        """For a command that shows the committed state, which may not be what the user sees."""
+        store = self.store(rev)
+        if rev == "HEAD" and store.uncommitted():
+            note(f"note: {store.folder} has uncommitted changes in the work tree; showing HEAD")
+        return store
+
+    def path(self, given: str | Path) -> Path:
+        return self.directory / Path(given).expanduser()
+
+
+def pass_place(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def run(playbook: str | None, **options: Any) -> None:
+        outer = click.get_current_context().find_root().params
+        function(Place(outer["directory"], playbook or outer["playbook"]), **options)
+
+    help_text = "The playbook, if there are several."
+    return click.option("-p", "--playbook", metavar="NAME", help=help_text)(run)
+
+
+rev_option = click.option("--rev", default="HEAD", metavar="REV", help="A branch, tag or commit.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def say(text: str, *, end: str = "\n") -> None:
+    """Data, to stdout: UTF-8 and untouched for a program, defused for a terminal."""
+    shown = printable(text) if sys.stdout.isatty() else text
+    click.echo((shown + end).encode("utf-8", "replace"), nl=False)
+
+
+def say_json(value: object) -> None:
+    say(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def note(text: str) -> None:
+    """Progress and remarks, to stderr."""
+    click.echo(printable(text), err=True)
+
+
+def report(landed: "Landed") -> None:
+    """What a write did: the commit to stdout, the rest to stderr."""
+    from acegit.rules.text import one_line
+
+    change = landed.change
+    for notice in change.notices:
+        note(f"note: {notice}")
+    say(f"{landed.commit[:12]} {one_line(change.subject, 100)}")
+    if change.record:
+        for sign, texts in (("+", change.record.added), ("~", change.record.updated)):
+            for bullet_id, text in texts.items():
+                say(f"  {sign} [{bullet_id}] {one_line(text, 90)}")
+        for bullet_id in change.record.removed:
+            say(f"  - [{bullet_id}]")
+        for cast in change.record.votes:
+            say(f"  * [{cast.bullet_id}] {votes_text(cast.helpful, cast.harmful)}")
+
+
+def votes_text(helpful: int, harmful: int) -> str:
+    counts = (("helpful", helpful), ("harmful", harmful))
+    return ", ".join(f"{word} {count:+}" for word, count in counts if count)

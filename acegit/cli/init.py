@@ -1,0 +1,23 @@
+import click
+
+from acegit.cli.common import Place, note, pass_place
+
+
+@click.command("init")
+@click.argument("name", required=False)
+@click.option("--example", metavar="E", help="Start from an example, with its data.")
+@click.option("--description", default="", help="What the agent does; the roles are told.")
+@pass_place
+def command(place: Place, name: str | None, example: str | None, description: str) -> None:
+    """Create and commit playbooks/NAME, and the repository if there is none."""
+    from acegit.jobs.init import init
+
+    if not (name := name or place.playbook):
+        raise click.UsageError("Missing argument 'NAME'.")
+    if example and description:
+        raise click.UsageError("An example brings its own description.")
+    store = init(place.directory, name, example, description)
+    note(f"Created {store.folder} in {store.git.root or store.git.git_dir}")
+    found = sorted((store.git.root or place.directory).glob(f"{store.folder}/data/*.jsonl"))
+    data = next((f"{store.folder}/data/{f.name}" for f in found if "test" not in f.name), "DATA")
+    note(f"Next: acegit learn -p {name} {data}")

@@ -1,0 +1,101 @@
+"""The `acegit` command: finds a subcommand, and turns errors into messages."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from acegit.values.errors import AcegitError
+
+# The summaries live here so that `--help` need not import a single command.
+_COMMANDS = {
+    "Start": {
+        "demo": "Watch a real model learn a house rule.",
+        "init": "Create and commit a playbook.",
+        "import": "Bring in another tool's playbook.",
+    },
+    "Learn": {
+        "learn": "Learn from tasks or traces, on a branch.",
+        "eval": "Score the playbook at any revision.",
+        "apply": "Commit one delta.",
+    },
+    "Use": {
+        "render": "Print the context for a prompt.",
+        "list": "List the bullets with their votes.",
+        "export": "Write the playbook for another tool.",
+        "mcp": "Serve the playbook to coding agents.",
+    },
+    "Grow and refine": {
+        "branches": "List the run branches that were never merged.",
+        "merge": "Merge a branch, then refine.",
+        "refine": "Fold duplicates, remove harm, hold the budget.",
+        "compact": "Pack old ledger records into one file.",
+    },
+    "Roll back": {
+        "revert": "Undo a bullet or a commit, for good.",
+        "reject": "Turn down a branch's lessons.",
+        "restore": "Bring a bullet back.",
+    },
+    "Explain": {
+        "why": "Show where a bullet came from.",
+        "log": "Show the history in bullets and votes.",
+        "diff": "Compare two revisions in bullets and votes.",
+        "check": "Name every broken file.",
+    },
+    "Review": {
+        "review": "Write the review of a change, in Markdown.",
+        "propose": "Push a branch and open its pull request.",
+        "hooks": "Install the git hooks.",
+        "ci": "Write the CI workflows.",
+    },
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for group in _COMMANDS.values() for name in group]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = import_module(f"acegit.cli.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, group in _COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(8), summary) for name, summary in group.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AcegitError as error:
+            problem = str(error)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(1)
+        except OSError as error:
+            problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        from acegit.cli.common import note
+
+        note(f"error: {problem}")
+        ctx.exit(1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C",
+    "directory",
+    default=".",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Run as if started in DIR.",
+)
+@click.option("-p", "--playbook", metavar="NAME", help="The playbook, if there are several.")
+@click.version_option(package_name="acegit", prog_name="acegit")
+def main(directory: Path, playbook: str | None) -> None:
+    """A playbook that an LLM agent learns from experience, kept in git."""

@@ -1,0 +1,41 @@
+import click
+
+from acegit.cli.common import Place, pass_place, rev_option, say
+
+
+@click.command("render")
+@rev_option
+@click.option("--template", metavar="T", help="A template of the playbook, or a .j2 file.")
+@click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="Keep the best that fit.")
+@click.option("--query", metavar="TEXT", help="Prefer the bullets that bear on this task.")
+@click.option("--embeddings", is_flag=True, help="Match --query by meaning too.")
+@pass_place
+def command(
+    place: Place,
+    rev: str,
+    template: str | None,
+    budget: int | None,
+    query: str | None,
+    embeddings: bool,
+) -> None:
+    """Print the context, for an agent's prompt."""
+    from dataclasses import replace
+
+    from acegit.formats.text import LARGEST_PLAYBOOK_FILE
+    from acegit.edges.files import read_text
+    from acegit.jobs.context import context
+    from acegit.rules.render import CONTEXT
+
+    if embeddings and query is None:
+        raise click.UsageError("--embeddings needs --query.")
+    store = place.reading(rev)
+    book = store.read(rev)
+    name = template or CONTEXT
+    if f"{name}.j2" in book.templates:
+        name += ".j2"
+    elif name not in book.templates and place.path(name).is_file():
+        source = read_text(place.path(name), LARGEST_PLAYBOOK_FILE)
+        name = str(place.path(name).absolute())
+        book = replace(book, templates={**book.templates, name: source})
+    text = context(store, book, template=name, budget=budget, query=query, by_meaning=embeddings)
+    say(text, end="")

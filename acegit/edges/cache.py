@@ -1,0 +1,32 @@
+"""JSON under the git directory that can be deleted, or be unwritable, at any time."""
+
+import contextlib
+import json
+import os
+import threading
+import zlib
+from pathlib import Path
+from typing import Any
+
+# Raise it whenever a file would be read differently than before.
+_VERSION = 1
+
+
+class Cache:
+    def __init__(self, state: Path, name: str) -> None:
+        self._folder = state / f"cache-{_VERSION}" / name
+
+    def get(self, key: str) -> Any:
+        try:
+            check, _, data = (self._folder / key).read_bytes().partition(b"\n")
+            return json.loads(data) if int(check) == zlib.crc32(data) else None
+        except (OSError, ValueError):
+            return None
+
+    def put(self, key: str, value: object) -> None:
+        data = json.dumps(value, separators=(",", ":")).encode()
+        partial = self._folder / f"{key}.{os.getpid()}.{threading.get_ident()}"
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(b"%d\n%b" % (zlib.crc32(data), data))
+            partial.replace(self._folder / key)

@@ -1,0 +1,114 @@
+"""The bullets and records that history once had and a commit no longer has.
+
+A stock `git revert` leaves no other trace.
+"""
+
+import threading
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from acegit.edges import objects
+from acegit.edges.git import Git
+from acegit.edges.objects import Item
+from acegit.services.folders import parse_files
+from acegit.services.reader import BULLETS, LEDGER, SETTINGS_FILE, Reader
+from acegit.values.bullet import Bullet
+from acegit.values.errors import GitError
+from acegit.values.ledger import Record
+from acegit.values.snapshot import Snapshot
+
+_REMEMBERED = 6
+Files = dict[str, str]
+"""A path inside the playbook's folder, to the last blob that it held."""
+
+
+class Lost(NamedTuple):
+    bullets: Mapping[str, Bullet]
+    records: Mapping[str, Record]
+
+
+class LostAndFound:
+    """Searches history once; after that, only the commits since one that it remembers."""
+
+    def __init__(self, git: Git, reader: Reader) -> None:
+        self._git, self._reader = git, reader
+        self._lock = threading.Lock()
+        self._known: dict[str, Files] | None = None
+        self._shallow = False
+        self._parsed: tuple[Files, Lost] = {}, Lost({}, {})
+
+    def at(self, book: Snapshot) -> Lost:
+        with self._lock:
+            known = self._memory()
+            if book.commit not in known:
+                self._remember(book.commit, self._search(book, known))
+            files = known[book.commit]
+            if files != self._parsed[0]:
+                self._parsed = files, self._parse(files)
+            return self._parsed[1]
+
+    def carry(self, parent: str, child: str) -> None:
+        """`child` neither deleted nor restored a file, so there is no need to look again."""
+        with self._lock:
+            if (files := self._memory().get(parent)) is not None:
+                self._remember(child, files, replacing=parent)
+
+    def _memory(self) -> dict[str, Files]:
+        # What a shallow clone finds holds only until it is deepened.
+        if self._known is None or self._shallow != self._git.shallow:
+            self._shallow = self._git.shallow
+            self._known = {} if self._shallow else self._reader.cache.get("lost") or {}
+        return self._known
+
+    def _remember(self, commit: str, files: Files, replacing: str = "") -> None:
+        known = self._memory()
+        # Keep the commit that a run started from: other branches start there too.
+        if replacing and len(known) > 1 and list(known.values())[-2] is files:
+            known.pop(replacing)
+        known[commit] = files
+        for old in list(known)[:-_REMEMBERED]:
+            del known[old]
+        if not self._shallow:
+            self._reader.cache.put("lost", known)
+
+    def _search(self, book: Snapshot, known: Mapping[str, Files]) -> Files:
+        since = next((c for c in reversed(known) if self._git.is_ancestor(c, book.commit)), None)
+        folder = self._reader.folder
+        span = [book.commit, f"^{since}"] if since else [book.commit]
+        options = ("--full-history", "--topo-order", "--no-merges")
+        commits = self._git.text("rev-list", *options, *span, "--", folder).split()
+        commits += [f"{book.commit} {since}"] if since else []
+        files: Files = {}
+        for _, edits in objects.commit_edits(self._git, commits, folder):
+            paths = {edit.path.removeprefix(f"{folder}/"): edit for edit in edits}
+            for path, edit in paths.items():
+                if _is_lost(path, book) and (item := edit.after or edit.before):
+                    files.setdefault(path, item.id)
+            if SETTINGS_FILE in paths and paths[SETTINGS_FILE].before is None:
+                # The playbook was made here. An earlier one of this name is another playbook.
+                return files
+        earlier = known[since] if since else {}
+        return {path: blob for path, blob in earlier.items() if _is_lost(path, book)} | files
+
+    def _parse(self, files: Files) -> Lost:
+        items: dict[str, dict[str, Item]] = {"bullets": {}, "ledger": {}}
+        for path, blob in files.items():
+            folder, _, name = path.partition("/")
+            items[folder][name] = Item(objects.FILE_MODES[0], blob)
+        try:
+            bullets = parse_files(self._git, BULLETS, "bullets", items["bullets"]).values
+            records = parse_files(self._git, LEDGER, "ledger", items["ledger"]).values
+        except GitError as error:
+            raise GitError(f"cannot read the playbook's history: {error}") from error
+        return Lost(
+            {bullet.id: bullet for bullet in bullets.values()},
+            {record.id: record for file in records.values() for record in file},
+        )
+
+
+def _is_lost(path: str, book: Snapshot) -> bool:
+    folder, _, name = path.partition("/")
+    if folder == "bullets":
+        return name.endswith(".yaml") and name.removesuffix(".yaml") not in book.bullets
+    loose = folder == "ledger" and name.endswith(".json") and not name.startswith("pack-")
+    return loose and name.removesuffix(".json") not in book.ledger.stored

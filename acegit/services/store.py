@@ -1,0 +1,158 @@
+"""One playbook in one repository, and the one path by which it is written."""
+
+import os
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from acegit.edges import objects, refs
+from acegit.edges.git import Git
+from acegit.formats.bullet_file import write_bullet, write_rejection
+from acegit.formats.record_file import write_record
+from acegit.formats.text import LARGEST_PLAYBOOK_FILE, is_id
+from acegit.rules import rejections
+from acegit.rules.message import commit_message
+from acegit.services.lost import LostAndFound
+from acegit.services.reader import ROOT, Reader, names_in
+from acegit.values.change import Change, Stamp
+from acegit.values.errors import AcegitError, DeltaError
+from acegit.values.ledger import Record
+from acegit.values.snapshot import Snapshot
+
+Plan = Callable[[Snapshot, Stamp], Change | None]
+SHALLOW_WARNING = (
+    "this clone is shallow, so lessons that a stock `git revert` removed may be learned again; "
+    "run `git fetch --unshallow`"
+)
+
+
+class Landed(NamedTuple):
+    commit: str
+    change: Change
+
+
+class Store:
+    def __init__(self, git: Git, name: str) -> None:
+        self.git = git
+        self.name = name
+        self.reader = Reader(git, name)
+        self.folder = self.reader.folder
+        self.lost = LostAndFound(git, self.reader)
+        self._last: Snapshot | None = None
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], name: str | None, rev: str = "HEAD") -> "Store":
+        git = Git.open(path)
+        names = names_in(git, git.resolve(rev))
+        if name is None and git.root:
+            here = Path(path).resolve()
+            name = next((n for n in names if here.is_relative_to(git.root / ROOT / n)), None)
+        if name in names or (name is None and len(names) == 1):
+            return cls(git, name or names[0])
+        at = "" if rev == "HEAD" else f" at {rev}"
+        if not names:
+            raise AcegitError(f"no playbook is committed here{at}; `acegit init NAME` makes one")
+        problem = f"there is no playbook {name}{at}" if name else "there are several playbooks"
+        raise AcegitError(f"{problem}; choose with -p: {', '.join(names)}")
+
+    def read(self, rev: str = "HEAD") -> Snapshot:
+        last = self._last
+        commit = rev if last and rev == last.commit else self.git.resolve(rev)
+        if last is None or last.commit != commit:
+            last = self._last = self.reader.read(commit)
+        return last
+
+    def recall(self, rev: str = "HEAD") -> Snapshot:
+        """With all that a person removed or unfolded, also where only history shows it."""
+        book = self.read(rev)
+        lost = self.lost.at(book)
+        found = rejections.deleted(book, lost.bullets) | rejections.reverted(book, *lost)
+        apart = rejections.unfolded(book, lost.records)
+        if not found and not apart:
+            return book
+        ledger = book.ledger.plus(Record("", "", apart=apart)) if apart else book.ledger
+        return replace(book, rejected={**found, **book.rejected}, ledger=ledger)
+
+    def write(self, plan: Plan, branch: str | None = None, start: str = "HEAD") -> Landed | None:
+        """Commit what `plan` makes of the branch's tip. It may be asked again, for a newer tip."""
+        landed: Landed | None = None
+
+        def build(tip: str | None) -> str | None:
+            nonlocal landed
+            landed = self.build(plan, tip or self.git.resolve(start))
+            return landed.commit if landed else None
+
+        refs.advance(self.git, branch, build)
+        return landed
+
+    def build(self, plan: Plan, parent: str) -> Landed | None:
+        """The commit alone, on no branch yet. For use inside `refs.advance`."""
+        book = self.recall(parent)
+        change = plan(book, new_stamp(book.ledger.latest))
+        if change is None:
+            return None
+        change = self._guarded(self._with_findings(change, self.read(parent)), book)
+        files = self._files(change, book)
+        tree = objects.build_tree(self.git, parent, files)
+        commit = objects.build_commit(self.git, tree, [parent], commit_message(self.name, change))
+        restores = self.lost.at(book).bullets.keys() & change.bullets.keys()
+        if None not in files.values() and not restores:
+            self.lost.carry(parent, commit)
+        return Landed(commit, change)
+
+    def tidy(self) -> None:
+        self.git.attempt("gc", "--auto", "--quiet")
+
+    def uncommitted(self) -> bool:
+        """Whether the playbook in the work tree differs from the committed one."""
+        parts = ("playbook.yaml", "bullets", "rejected", "templates")
+        status = ("--no-optional-locks", "status", "--porcelain", "--no-renames", "-unormal", "--")
+        paths = (f"{self.folder}/{part}" for part in parts)
+        return bool(self.git.root and self.git.attempt(*status, *paths))
+
+    def _with_findings(self, change: Change, stored: Snapshot) -> Change:
+        """Save what only history knows, so that a shallow clone knows it too."""
+        lost = self.lost.at(stored)
+        found = rejections.reverted(stored, *lost)
+        unsaved = {i: r for i, r in found.items() if not change.bullets.get(i)}
+        record = change.record
+        if record and (apart := rejections.unfolded(stored, lost.records)):
+            record = record._replace(apart=tuple(dict.fromkeys((*record.apart, *apart))))
+        return replace(change, record=record, rejected={**unsaved, **change.rejected})
+
+    def _guarded(self, change: Change, book: Snapshot) -> Change:
+        from acegit.services.redact import Redactor
+
+        # Ids become paths, and some come from files that other tools wrote.
+        for bullet_id in (*change.bullets, *change.rejected):
+            if not is_id(bullet_id):
+                raise DeltaError(f"{bullet_id[:60]!r} cannot be a bullet's id")
+        return Redactor.of(book.settings).change(change)
+
+    def _files(self, change: Change, book: Snapshot) -> dict[str, bytes | None]:
+        edited = [i for i, bullet in change.bullets.items() if bullet and i in book.bullets]
+        previous = self._bullet_files(book.commit, edited)
+        files = dict(change.files)
+        for i, bullet in change.bullets.items():
+            files[f"bullets/{i}.yaml"] = write_bullet(bullet, previous.get(i)) if bullet else None
+        for i, rejection in change.rejected.items():
+            files[f"rejected/{i}.yaml"] = write_rejection(rejection) if rejection else None
+        if change.record:
+            files[f"ledger/{change.record.id}.json"] = write_record(change.record)
+        return {f"{self.folder}/{path}": data for path, data in files.items()}
+
+    def _bullet_files(self, commit: str, ids: list[str]) -> Mapping[str, bytes]:
+        names = [f"{commit}:{self.folder}/bullets/{i}.yaml" for i in ids]
+        found = zip(ids, objects.blobs(self.git, names, LARGEST_PLAYBOOK_FILE), strict=True)
+        return {i: data for i, data in found if isinstance(data, bytes)}
+
+
+def new_stamp(after: str = "") -> Stamp:
+    """Later than every record that it builds on, whatever this machine's clock says."""
+    now = datetime.now(UTC)
+    if after:
+        now = max(now, datetime.fromisoformat(after) + timedelta(milliseconds=1))
+    return Stamp(secrets.token_hex(6), now)
