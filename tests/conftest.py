@@ -75,7 +75,9 @@ def _own_world(monkeypatch, tmp_path_factory):
         if name.startswith(("OPENAI_", "GITHUB_", "GH_", "GITEA_", "GIT_")) and "SSL" not in name:
             monkeypatch.delenv(name)
     config = tmp_path_factory.mktemp("home") / "gitconfig"
-    config.write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
+    config.write_text(
+        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+    )
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 

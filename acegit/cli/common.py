@@ -1,7 +1,10 @@
 """What every command shares: where it runs, and how it prints."""
 
+import contextlib
 import functools
 import json
+import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from acegit.rules.text import printable
+from acegit.rules.text import one_line, printable
+from acegit.values.errors import AcegitError
 
 if TYPE_CHECKING:
     from acegit.services.store import Landed, Store
@@ -25,6 +29,14 @@ class Place:
         from acegit.services.store import Store
 
         return Store.open(self.directory, self.playbook, rev)
+
+    def store_for(self, branch: str) -> "Store":
+        """A run's branch names its playbook, which saves the user a -p."""
+        run = re.fullmatch(r"(?:[^/]+/)?ace/([^/]+)/.+", branch)
+        with contextlib.suppress(AcegitError):
+            if run and self.playbook is None:
+                return Place(self.directory, run[1]).store()
+        return self.store()
 
     def reading(self, rev: str) -> "Store":
         """For a command that shows the committed state, which may not be what the user sees."""
@@ -57,6 +69,16 @@ def say(text: str, *, end: str = "\n") -> None:
     click.echo((shown + end).encode("utf-8", "replace"), nl=False)
 
 
+def say_lines(lines: list[str]) -> None:
+    """Lines that are printable already, but for their `colour`."""
+    if lines:
+        click.echo("\n".join(lines))
+
+
+def colour(text: str, shade: str) -> str:
+    return text if os.environ.get("NO_COLOR") else click.style(text, fg=shade)
+
+
 def say_json(value: object) -> None:
     say(json.dumps(value, ensure_ascii=False, indent=2))
 
@@ -68,8 +90,6 @@ def note(text: str) -> None:
 
 def report(landed: "Landed") -> None:
     """What a write did: the commit to stdout, the rest to stderr."""
-    from acegit.rules.text import one_line
-
     change = landed.change
     for notice in change.notices:
         note(f"note: {notice}")

@@ -21,8 +21,8 @@ def command(
     """Print the context, for an agent's prompt."""
     from dataclasses import replace
 
-    from acegit.formats.text import LARGEST_PLAYBOOK_FILE
     from acegit.edges.files import read_text
+    from acegit.formats.text import LARGEST_PLAYBOOK_FILE
     from acegit.jobs.context import context
     from acegit.rules.render import CONTEXT
 

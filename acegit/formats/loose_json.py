@@ -27,7 +27,9 @@ _ESCAPE = re.compile(
 _START = re.compile(r"""\{\s*+(?:"|//|/\*|\}|\Z)""")
 
 
-def read_object(text: str, source: str, keys: tuple[str, ...], *, alone: bool = False) -> dict[str, object]:
+def read_object(
+    text: str, source: str, keys: tuple[str, ...], *, alone: bool = False
+) -> dict[str, object]:
     """The first JSON object in the text that has one of `keys`."""
     position = _after_thinking(text, source)
     problem = InputError(source, None, f"there is no JSON object with `{keys[0]}` in it")

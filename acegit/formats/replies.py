@@ -82,7 +82,9 @@ def _reflection(reply: Mapping[str, object]) -> Reflection:
         tag = _mapping(item, "a bullet tag")
         word = _text(tag.get("tag")).lower()
         if word != "neutral":
-            votes.append(_vote(_bullet_id(tag), word, 1, "`tag` must be helpful, harmful or neutral"))
+            votes.append(
+                _vote(_bullet_id(tag), word, 1, "`tag` must be helpful, harmful or neutral")
+            )
     texts = {key: _text(reply.get(key)) for key in _REFLECTION_TEXTS}
     return Reflection(**texts, votes=tuple(votes))
 

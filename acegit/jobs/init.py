@@ -19,7 +19,9 @@ _ATTRIBUTES = b"# Reviews fold the ledger away.\nledger/** linguist-generated=tr
 def examples() -> dict[str, Path]:
     package = Path(__file__).parent.parent
     # A wheel carries `playbooks/` inside the package; a checkout has it beside the package.
-    folder = package / "examples" if (package / "examples").is_dir() else package.parent / "playbooks"
+    folder = (
+        package / "examples" if (package / "examples").is_dir() else package.parent / "playbooks"
+    )
     return {file.parent.name: file.parent for file in sorted(folder.glob(f"*/{SETTINGS_FILE}"))}
 
 

@@ -63,7 +63,9 @@ def require_bullet(book: Snapshot, bullet_id: str) -> Bullet:
         return bullet
     close = get_close_matches(bullet_id, book.bullets, n=1, cutoff=0.8)
     hint = f"did you mean {close[0]}?" if close else "`acegit list` shows the ids"
-    raise DeltaError(f"there is no bullet {one_line(bullet_id, 60)} in {book.name}; {hint}", bullet_id)
+    raise DeltaError(
+        f"there is no bullet {one_line(bullet_id, 60)} in {book.name}; {hint}", bullet_id
+    )
 
 
 def _operations(book: Snapshot, delta: Delta) -> list[Operation]:
@@ -102,7 +104,9 @@ class _Draft:
         if isinstance(op, Vote):
             return self._vote(bullet, op)
         if bullet.pinned:
-            raise DeltaError(f"{bullet.id} is pinned; only an edit of its file can change it", bullet.id)
+            raise DeltaError(
+                f"{bullet.id} is pinned; only an edit of its file can change it", bullet.id
+            )
         if bullet.id in self.bullets:
             raise DeltaError(f"the delta updates or removes {bullet.id} twice", bullet.id)
         if isinstance(op, Update):

@@ -1,5 +1,6 @@
 """What a person removed without telling acegit."""
 
+import hashlib
 from collections.abc import Mapping
 
 from acegit.values.bullet import Bullet, Rejection
@@ -10,7 +11,9 @@ from acegit.values.snapshot import Snapshot
 def deleted(book: Snapshot, lost: Mapping[str, Bullet]) -> dict[str, Rejection]:
     """The ledger added it, no delta removed it, and the tree lacks it."""
     return {
-        bullet_id: Rejection(lost.get(bullet_id) or Bullet(bullet_id, text), "Its file was deleted.")
+        bullet_id: Rejection(
+            lost.get(bullet_id) or Bullet(bullet_id, text), "Its file was deleted."
+        )
         for bullet_id, text in book.ledger.expected.items()
         if bullet_id not in book.bullets and bullet_id not in book.rejected
     }
@@ -43,7 +46,8 @@ def reverted(
 
 def rejected_wording(bullet: Bullet) -> Bullet:
     """A turned-down rewrite, under an id of its own: the bullet lives on with its old text."""
-    return Bullet(f"{bullet.id[:90]}-{bullet.origin[:6]}", bullet.content, origin=bullet.origin)
+    mark = hashlib.sha256(bullet.content.encode()).hexdigest()[:6]
+    return Bullet(f"{bullet.id[:90]}-{mark}", bullet.content, origin=bullet.origin)
 
 
 def unfolded(book: Snapshot, lost_records: Mapping[str, Record]) -> tuple[tuple[str, str], ...]:

@@ -49,4 +49,6 @@ def shorten(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     head = width // 3
-    return f"{text[:head]}\n[... {len(text) - width} characters left out ...]\n{text[head - width :]}"
+    return (
+        f"{text[:head]}\n[... {len(text) - width} characters left out ...]\n{text[head - width :]}"
+    )

@@ -1,0 +1,25 @@
+import click
+
+from acegit.cli.common import Place, note, pass_place, report
+
+
+@click.command("compact")
+@click.option(
+    "--keep",
+    type=click.IntRange(0),
+    default=20,
+    show_default=True,
+    help="How many of the newest records stay loose.",
+)
+@pass_place
+def command(place: Place, keep: int) -> None:
+    """Pack old ledger records into one file.
+
+    No count changes. A packed delta can be undone by `acegit revert`, but not by `git revert`.
+    """
+    from acegit.jobs.compact import compact
+
+    if landed := compact(place.store(), keep):
+        report(landed)
+    else:
+        note(f"Nothing to pack: the newest {keep} records stay loose (see --keep).")

@@ -1,0 +1,43 @@
+"""A difference between two revisions, for a person and for a program."""
+
+from acegit.cli.common import colour, votes_text
+from acegit.rules.diff import Difference
+from acegit.rules.text import one_line, printable
+from acegit.values.bullet import Entry
+
+
+def lines(found: Difference, width: int | None = None) -> list[str]:
+    """With a width, one line to a bullet; without, its whole text."""
+
+    def line(sign: str, entry: Entry, shade: str, remark: str = "") -> str:
+        whole = printable(entry.content).replace("\n", "\n    ")
+        text = one_line(entry.content, width) if width else whole
+        return f"{colour(f'{sign} [{entry.id}]', shade)} {remark and f'({remark}) '}{text}"
+
+    shown = [line("+", entry, "green") for entry in found.added]
+    for before, after in found.changed:
+        remarks = [f"moved to {one_line(after.section, 80)}"] * (before.section != after.section)
+        remarks += ["pinned" if after.pinned else "unpinned"] * (before.pinned != after.pinned)
+        shown += [line("~", before, "yellow", "was")] * (before.content != after.content)
+        shown.append(line("~", after, "yellow", ", ".join(remarks) or "now"))
+    shown += [line("=", entry, "cyan", f"folded into {into}") for entry, into in found.folded]
+    removed = {entry.id for entry in found.removed}
+    rejected = {entry.id for entry in found.rejected}
+    shown += [line("-", e, "red", "rejected" * (e.id in rejected)) for e in found.removed]
+    shown += [line("x", e, "red", "rejected") for e in found.rejected if e.id not in removed]
+    shown += [f"* [{entry.id}] {votes_text(*moved)}" for entry, *moved in found.votes]
+    return shown + [f"! {file} changed" for file in found.files]
+
+
+def as_json(found: Difference) -> dict[str, object]:
+    return {
+        "added": [entry._asdict() for entry in found.added],
+        "changed": [{**after._asdict(), "before": was._asdict()} for was, after in found.changed],
+        "folded": [{**entry._asdict(), "into": into} for entry, into in found.folded],
+        "removed": [entry._asdict() for entry in found.removed],
+        "votes": [
+            {"id": v.bullet.id, "helpful": v.helpful, "harmful": v.harmful} for v in found.votes
+        ],
+        "rejected": [entry._asdict() for entry in found.rejected],
+        "files": found.files,
+    }

@@ -1,0 +1,24 @@
+import click
+
+from acegit.cli import differences
+from acegit.cli.common import Place, note, pass_place, say, say_lines
+from acegit.rules.diff import diff
+
+
+@click.command("merge")
+@click.argument("branch")
+@click.option("--squash", is_flag=True, help="Make one commit, whose message keeps every insight.")
+@pass_place
+def command(place: Place, branch: str, squash: bool) -> None:
+    """Merge BRANCH into the current branch, and refine the result."""
+    from acegit.jobs.merge import merge
+
+    store = place.store_for(branch)
+    merged = merge(store, branch, squash, note)
+    if merged is None:
+        return note(f"Nothing to merge: {branch} is already merged, or holds nothing new.")
+    say(f"{merged.commit[:12]} {'Squashed' if squash else 'Merged'} {branch}")
+    if merged.refined:
+        say(merged.refined.subject)
+    found = diff(store.read(merged.before), store.read(merged.commit))
+    return say_lines([f"  {line}" for line in differences.lines(found, 90)])

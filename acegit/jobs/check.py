@@ -1,0 +1,111 @@
+"""Name everything that is wrong with a playbook, not just the first thing."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from acegit.edges import objects
+from acegit.edges.git import Git
+from acegit.rules.folds import lost_survivors
+from acegit.rules.render import render, template_path
+from acegit.rules.templates import compile_template
+from acegit.rules.text import count_tokens
+from acegit.services.reader import BULLETS, ROOT, SETTINGS_FILE, Reader, names_in
+from acegit.services.redact import Redactor
+from acegit.values.errors import AcegitError, InputError
+from acegit.values.settings import PERSONAL_DATA
+from acegit.values.snapshot import Snapshot
+
+
+@dataclass
+class Findings:
+    bullets: dict[str, int] = field(default_factory=dict)
+    """How many each playbook that was checked has."""
+    errors: list[InputError] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def tree_to_check(git: Git, *, staged: bool) -> str:
+    """The index as a tree, or the work tree as one. The user's own index is only read."""
+    if git.root is None:
+        return git.resolve("HEAD")
+    # During `git commit -a` or `git commit PATH`, a hook is handed another index.
+    index = Path(os.environ.get("GIT_INDEX_FILE") or git.git_dir / "index").absolute()
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "index")
+        if index.exists():
+            shutil.copy2(index, copy)
+        scratch = git.environment(GIT_INDEX_FILE=str(copy))
+        if not staged and (git.root / ROOT).is_dir():
+            # Data may be large, and is none of our business.
+            parts = (SETTINGS_FILE, "bullets", "ledger", "rejected", "templates")
+            paths = [str(p) for part in parts for p in (git.root / ROOT).glob(f"*/{part}")]
+            if paths:
+                scratch.run("-c", "core.splitIndex=false", "add", "--all", "--", *paths)
+        return scratch.text("-c", "core.splitIndex=false", "write-tree")
+
+
+def check(git: Git, tree: str, only: str | None) -> Findings:
+    names = names_in(git, tree)
+    if only and only not in names:
+        raise AcegitError(f"there is no playbook {only}; there are: {', '.join(names) or 'none'}")
+    findings = Findings()
+    for name in [only] if only else names:
+        reader = Reader(git, name)
+        book, problems = reader.inspect(tree)
+        findings.bullets[name] = len(book.bullets)
+        findings.errors += [*problems, *_broken_templates(book)]
+        inside = objects.listing(git, tree, f"{reader.folder}/bullets/")
+        findings.warnings += [
+            f"{path} is not read: a bullet's file ends in .yaml"
+            for path in inside
+            if not BULLETS.claims(file := path.rpartition("/")[2]) and not file.startswith(".")
+        ]
+        if not findings.errors:
+            findings.warnings += _warnings(book, reader.folder)
+    return findings
+
+
+def _broken_templates(book: Snapshot) -> list[InputError]:
+    problems = {}
+    for name, source in book.templates.items():
+        try:
+            compile_template(template_path(book, name), source)
+        except InputError as error:
+            problems[error.source] = error
+    try:
+        render(book)
+    except InputError as error:
+        problems[error.source] = error
+    return list(problems.values())
+
+
+def _warnings(book: Snapshot, folder: str) -> list[str]:
+    ledger = book.ledger
+    known = {*book.bullets, *book.rejected, *ledger.dropped, *ledger.expected}
+    orphans = sorted({bullet_id for bullet_id, _ in ledger.totals.votes} - known)
+    warnings = [
+        f"{folder}/ledger: orphan votes for {bullet_id}, which is gone; they count for nothing"
+        for bullet_id in orphans
+    ]
+    warnings += [
+        f"{folder}: {fold.bullet.id} was folded into {fold.into}, and that survivor is lost; "
+        "`acegit refine` restores it"
+        for fold in lost_survivors(book)
+    ]
+    size, budget = count_tokens(render(book)), book.settings.budget
+    if budget is not None and size > budget:
+        warnings.append(
+            f"{folder}: {size} tokens, over the budget of {budget}; run `acegit refine`"
+        )
+    # What acegit wrote has been through the redactor; what a person wrote has not.
+    redactor = Redactor(frozenset(PERSONAL_DATA))
+    warnings += [
+        f"{folder}/bullets/{bullet.id}.yaml seems to hold a secret"
+        for bullet in book.bullets.values()
+        if ledger.expected.get(bullet.id) != bullet.content
+        and redactor.text(bullet.content) != bullet.content
+    ]
+    return warnings
