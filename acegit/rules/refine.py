@@ -32,11 +32,14 @@ def refine(
     """
     draft = _Draft(book, stamp)
     draft.restore()
-    draft.fold_equal()
-    draft.fold_judged(duplicates, judge)
     limit = book.settings.budget if budget is None else budget
-    # A removal can move votes, so go on until a second run would find nothing.
-    while draft.remove_harmful() or (limit is not None and draft.hold(limit)):
+    # A removal can move votes or free a fold, so go on until a second run would find nothing.
+    while (
+        draft.fold_equal()
+        or draft.fold_judged(duplicates, judge)
+        or draft.remove_harmful()
+        or (limit is not None and draft.hold(limit))
+    ):
         pass
     return draft.change() if draft.reasons else None
 
@@ -57,6 +60,7 @@ class _Draft:
         self.done: Counter[str] = Counter()
         self.notices: list[str] = []
         self.model = ""
+        self.applied = 0
 
     def restore(self) -> None:
         for fold in lost_survivors(self.book):
@@ -67,7 +71,7 @@ class _Draft:
             self._explain(f"Restored {bullet.id}: its survivor, {fold.into}, is gone", bullet)
         self._advance()
 
-    def fold_equal(self) -> None:
+    def fold_equal(self) -> bool:
         groups: dict[str, list[Bullet]] = {}
         for bullet in self.book.bullets.values():
             groups.setdefault(text_key(bullet.content), []).append(bullet)
@@ -77,7 +81,7 @@ class _Draft:
             if len(group) > 1
         ]
         if not repeats:
-            return
+            return False
         families = Families(self.book)
         for group in sorted(repeats, key=lambda group: group[0].age):
             survivors: list[Bullet] = []
@@ -86,11 +90,11 @@ class _Draft:
                     self._fold(families, bullet, survivor, "the texts are equal")
                 else:
                     survivors.append(bullet)
-        self._advance()
+        return self._advance()
 
-    def fold_judged(self, duplicates: Sequence[tuple[Bullet, Bullet]], judge: str) -> None:
+    def fold_judged(self, duplicates: Sequence[tuple[Bullet, Bullet]], judge: str) -> bool:
         if not duplicates:
-            return
+            return False
         living = self.book.bullets
         pairs = [
             sorted((living[b.id] for b in pair), key=precedence)
@@ -107,7 +111,7 @@ class _Draft:
                 self.model = judge or "unnamed"
                 self._fold(families, bullet, survivor, "a model judged them to say the same")
                 self.reasons[-1] += f"\n  kept: {one_line(survivor.content, 200)}"
-        self._advance()
+        return self._advance()
 
     def remove_harmful(self) -> bool:
         book = self.book
@@ -137,24 +141,24 @@ class _Draft:
         self._explain(f"Folded {bullet.id} into {survivor.id}: {reason}", bullet)
 
     def _remove(self, entries: Iterable[Entry], summary: str, cause: str) -> bool:
-        before = len(self.removed)
         for entry in entries:
             reason = f"{cause} (helpful={entry.helpful} harmful={entry.harmful})"
             self.bullets[entry.id] = None
             self.removed[entry.id] = reason
             self.done[summary] += 1
             self._explain(f"Removed {entry.id}: {reason}", entry)
-        if len(self.removed) == before:
-            return False
-        self._advance()
-        return True
+        return self._advance()
 
     def _explain(self, reason: str, bullet: Bullet | Entry) -> None:
         self.reasons.append(f"{reason}\n  {one_line(bullet.content, 200)}")
 
-    def _advance(self) -> None:
-        if self.reasons:
-            self.book = self.change().applied_to(self.start)
+    def _advance(self) -> bool:
+        """Brings `book` up to date. False if it was."""
+        if self.applied == len(self.reasons):
+            return False
+        self.applied = len(self.reasons)
+        self.book = self.change().applied_to(self.start)
+        return True
 
     def change(self) -> Change:
         record = Record(

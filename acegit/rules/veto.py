@@ -6,6 +6,7 @@ leaves two bullets where one would do; a wrong fold loses a lesson.
 
 import re
 import unicodedata
+from collections import Counter
 
 from acegit.rules.terms import terms
 
@@ -20,7 +21,8 @@ _UNITS = (
     r"|cent|dollar|euro|usd|eur"
 )
 _NUMBER = re.compile(
-    rf"((?:(?<!\w)[-$€£])?\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_NUMBERS)})\b)(?: ?({_UNITS})s?(?!\w))?"
+    rf"((?:(?<!\w)[-$€£])?\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_NUMBERS)})\b)"
+    rf"(?: ?({_UNITS})s?(?!\w)|([\u3400-\u9fff\uac00-\ud7a3]))?"
     r"|([<>!=]=|(?<![-=])[<>]|[≤≥≠]|(?<= )[-+*/](?= ))"
 )
 _SEQUENCE = re.compile(r"\b(before|after|then|than|over|instead|from|to|into|by|not)\b|->|→")
@@ -31,11 +33,20 @@ _OPPOSITES = (
     "|allow deny|accept reject|add remove|increase decrease|sent received|sender receiver"
     "|left right|public private|required optional"
 )
+_UNSPACED_OPPOSITES = (
+    "오름 내림|이전 이후|이상 이하|최소 최대|升序 降序|之前 之后|以上 以下|最小 最大"
+)
+_DENYING_PREFIXES = ("in", "un", "non", "dis", "im", "de", "a")
+# Where a letter's case, or a longer name, makes it another thing: options, formats, units.
+_EXACT = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*|%[A-Za-z]\b|(?<=\d) ?[kKmMGT]i?[bBW]\w*")
 _SAME_WORDS = 0.8
 
 
 def veto(a: str, b: str) -> str | None:
     """Why the two texts may not be folded, or None."""
+    exact_a, exact_b = ({word.strip() for word in _EXACT.findall(text)} for text in (a, b))
+    if exact_a - exact_b and exact_b - exact_a:
+        return "an option or a unit differs"
     a, b = (unicodedata.normalize("NFKC", text).casefold() for text in (a, b))
     if _negations_differ(a, b):
         return "a negation differs"
@@ -69,7 +80,7 @@ def _numbers_differ(a: str, b: str) -> bool:
 
 
 def _numbers(text: str) -> list[str]:
-    return [_NUMBERS.get(n, n) + unit + sign for n, unit, sign in _NUMBER.findall(text)]
+    return [_NUMBERS.get(n, n) + "".join(rest) for n, *rest in _NUMBER.findall(text)]
 
 
 def _order_differs(a: str, b: str) -> bool:
@@ -77,7 +88,10 @@ def _order_differs(a: str, b: str) -> bool:
     words_a, words_b = terms(a), terms(b)
     shared = set(words_a) & set(words_b)
     alike = len(shared) >= _SAME_WORDS * len({*words_a, *words_b})
-    if alike and [w for w in words_a if w in shared] != [w for w in words_b if w in shared]:
+    # A word that a longer text merely uses once more has not moved.
+    in_a, in_b = Counter(words_a), Counter(words_b)
+    fixed = {word for word in shared if in_a[word] == in_b[word]}
+    if alike and [w for w in words_a if w in fixed] != [w for w in words_b if w in fixed]:
         return True
     sides_a, sides_b = _sides(a), _sides(b)
     return any(
@@ -101,5 +115,11 @@ def _sides(text: str) -> dict[str, tuple[set[str], set[str]]]:
 def _opposed(a: str, b: str) -> bool:
     words_a, words_b = set(terms(a)), set(terms(b))
     only_a, only_b = words_a - words_b, words_b - words_a
-    pairs = (terms(pair) for pair in _OPPOSITES.split("|"))
+    for one, other in ((only_a, only_b), (only_b, only_a)):
+        if any(prefix + word in other for word in one for prefix in _DENYING_PREFIXES):
+            return True
+    pairs = [
+        *(terms(pair) for pair in _OPPOSITES.split("|")),
+        *(pair.split() for pair in _UNSPACED_OPPOSITES.split("|")),
+    ]
     return any(only_a.intersection(pair) and only_b.intersection(pair) for pair in pairs)
