@@ -43,6 +43,7 @@ def pairs(*args, **layout):
         "sep=;\nTickets, March;\n;\n" + SEMICOLONS + ";\n\n",
         "Question\n" + TABLE.replace("question,answer", " QUESTION , Answer ,,"),
         TABLE + "question,answer\n",
+        f"```csv\n{TABLE}```\n",
     ],
 )
 def test_data_as_people_save_it(saved):
@@ -88,6 +89,7 @@ def test_tsv_may_hold_bare_quotes():
         ("question,answer\n,b\n", "line 2: its input is empty"),
         ("question,answer\na, and more,b\n", "line 2: it has more cells"),
         ('question,answer\na,b\n"c,d\ne,f\n', "line 3: a quote is never closed"),
+        ("question,answer\na,#DIV/0!\n", "line 2: .* a spreadsheet's error"),
         ("question,Question\na,b\n", "two columns are called `question`"),
         (LINES + '{"question": \n' + LINES, "line 3: not valid JSON"),
         (LINES + "[1]\n", "line 3: a sample must be an object"),

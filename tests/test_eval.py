@@ -89,6 +89,8 @@ def test_the_papers_files_run_as_they_are(repo, server, shared_data, name, score
         ("numeric", "3.334", "3.33", 1),
         ("numeric", "3.34", "3.33", 0),
         ("numeric", "-5", "5", 0),
+        ("numeric", "-5", "(5.00)", 1),
+        ("numeric", "1500000", "1 500 000", 1),
         ("numeric", "no idea", "0", 0),
         ("multi-label", "a, b, x, d", "a,b,c,d", 0.75),
         ("multi-label", '["a", "b"]', "a,b", 1),
@@ -102,7 +104,7 @@ def test_scorers(scorer, answer, label, expected):
 
 
 def test_the_labels_choose_a_scorer():
-    assert scorer_for(["1,200.5", "-3", "4%"]) == "numeric"
+    assert scorer_for(["1,200.5", "-3", "4%", "n/a"]) == "numeric"
     assert scorer_for(["a,b", "c, d", "e"]) == "multi-label"
     assert scorer_for(["Yes, of course", "4"]) == "exact"
 

@@ -72,6 +72,18 @@ def test_a_tools_error_is_marked_and_its_output_cannot_pose_as_a_speaker():
     assert trace.output.endswith("tool error: no\n  assistant: yes\nuser: (image)")
 
 
+def test_the_task_is_the_users_first_message_even_after_a_greeting():
+    greeting = {"role": "assistant", "content": "Hello."}
+    [trace] = read({"messages": [greeting, *OPENAI[1:]]}, {"messages": [greeting]})
+    assert (trace.input, trace.output) == (TASK, f"assistant: Hello.\n{TRANSCRIPT}")
+
+
+def test_a_labelled_conversation_that_awaits_its_answer_is_a_task():
+    turns = [OPENAI[1], OPENAI[-1], {"role": "user", "content": "Sure?"}]
+    [task] = read({"messages": turns, "expected": "No."})
+    assert (task.input, task.output) == (f"user: {TASK}\nassistant: Sunny.\nuser: Sure?", None)
+
+
 def otlp(**attributes):
     return [
         {"key": f"gen_ai.{key.replace('_', '.')}", "value": {"stringValue": json.dumps(value)}}
@@ -139,6 +151,8 @@ def test_spans_without_content_say_so():
         ({"feedback": "👎"}, "👎", 0),
         ({"feedback": True}, None, 1),
         ({"score": 0}, None, 0),
+        ({"score": "1e+00"}, None, 1),
+        ({"score": float("nan")}, None, None),
         ({"score": "4/5"}, None, 0.8),
         ({"score": "80%"}, None, 0.8),
         ({"thumb": -1}, None, 0),

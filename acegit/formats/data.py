@@ -14,7 +14,7 @@ from acegit.formats.feedback import (
     read_feedback,
 )
 from acegit.formats.rows import Row, column_key, read_rows
-from acegit.formats.traces import read_messages, read_response, task_and_transcript
+from acegit.formats.traces import read_messages, read_response, task_and_transcript, transcribe
 from acegit.formats.traces_otel import SPAN_COLUMNS, Span, gather, holds_spans, read_spans
 from acegit.values.errors import InputError
 from acegit.values.sample import Sample
@@ -22,7 +22,8 @@ from acegit.values.sample import Sample
 # In the order in which they are joined when a row has several.
 _INPUTS = ("context", "prompt", "input", "question")
 _LABELS = ("answer", "target", "expected")
-_COMMA_NUMBER = re.compile(r"-?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+%?")
+_FORMULA_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!")
+_COMMA_NUMBER = re.compile(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+)(?:,\d+)?%?")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,12 @@ def read_samples(
             if holds_spans(row):
                 spans += read_spans(row, layout.top_score, columns.texts, columns.scores)
             elif any(as_text(cell) for cell in row.cells.values()):
-                samples.append((row.line, _sample(row, columns, f"{source}, line {row.line}")))
+                sample = _sample(row, columns, f"{source}, line {row.line}")
+                if sample.input:
+                    samples.append((row.line, sample))
+                else:
+                    # Nobody can mend a log, so one odd trace must not block the rest.
+                    notify(f"{sample.place}: the trace has no task in it; left out")
     for line, steps, said in gather(spans):
         task, transcript = task_and_transcript(steps)
         samples.append((line, Sample(task, None, transcript, *said, f"{source}, line {line}")))
@@ -64,6 +70,9 @@ def read_samples(
         raise InputError(source, None, cause)
     if not samples:
         raise InputError(source, None, "there are no samples in it")
+    last = samples[-1][1]
+    if len(samples) > 1 and last.input.casefold().rstrip(":") in ("total", "sum", "average"):
+        notify(f"{last.place} looks like a spreadsheet's total, but is read as a sample")
     for name in () if spans else columns.named:
         if all(_cell(row.cells, name) is None for row in rows):
             raise InputError(source, None, f"there is no column `{name}`; {_names(rows[0])}")
@@ -93,13 +102,14 @@ class _Columns:
 
 def _sample(row: Row, columns: _Columns, place: str) -> Sample:
     cells = {**row.cells, **{name: _cell(row.cells, name) for name in columns.named}}
-    task, output = _task_and_output(cells, columns)
-    if not task:
-        if any(name in row.cells for name in (*columns.inputs, "messages")):
+    label = _label(cells, columns, row.decimal_comma)
+    task, output = _task_and_output(cells, columns, labelled=label is not None)
+    if not task and any(name in row.cells for name in (*columns.inputs, "messages", "request")):
+        if not output:
             raise Unreadable("its input is empty")
+    elif not task:
         wanted = ", ".join(f"`{name}`" for name in columns.inputs)
         raise Unreadable(f"there is no input ({wanted}); {_names(row)}; use --input-column")
-    label = _label(cells, columns, row.decimal_comma)
     # In a table of labelled tasks, a `score` or a `rating` is about something else.
     scores = columns.scores if output or label is None else ()
     said = read_feedback(cells, columns.top, columns.texts, scores)
@@ -107,7 +117,9 @@ def _sample(row: Row, columns: _Columns, place: str) -> Sample:
     return Sample(task, label, output if past else None, *said, place)
 
 
-def _task_and_output(cells: Mapping[str, object], columns: _Columns) -> tuple[str, str]:
+def _task_and_output(
+    cells: Mapping[str, object], columns: _Columns, *, labelled: bool
+) -> tuple[str, str]:
     given = [cells.get(name) for name in columns.inputs]
     output = next((cells[name] for name in columns.outputs if as_text(cells.get(name))), None)
     messages = cells.get("messages") or _cell(cells, "request.messages")
@@ -119,7 +131,11 @@ def _task_and_output(cells: Mapping[str, object], columns: _Columns) -> tuple[st
         steps = read_messages(messages or [])
         reply = read_response(output or cells.get("response"))
         already = steps[-len(reply) :] == reply
-        asked, transcript = task_and_transcript(steps if already else steps + reply)
+        steps += [] if already else reply
+        asked, transcript = task_and_transcript(steps)
+        if labelled and transcript and steps[-1].speaker == "user":
+            # A conversation that waits for its answer is a task, all of it.
+            asked, transcript = transcribe(steps), ""
         texts.append(asked)
     return "\n\n".join(dict.fromkeys(filter(None, texts))), transcript
 
@@ -140,11 +156,13 @@ def _label(
         names = " and ".join(f"`{name}`" for name in found.values())
         raise Unreadable(f"{names} differ; say which is the label with --label-column")
     label = next(iter(found), None)
+    if label in _FORMULA_ERRORS:
+        raise Unreadable(f"the label {label} is a spreadsheet's error; mend it or empty the cell")
     if label and decimal_comma is None and re.fullmatch(r"-?\d{1,3},\d{3}", label):
         plain, decimal = label.replace(",", ""), label.replace(",", ".")
         raise Unreadable(f"the label {label} can be read in two ways; write {plain} or {decimal}")
     if label and decimal_comma and _COMMA_NUMBER.fullmatch(label):
-        return label.replace(".", "").replace(",", ".")
+        return re.sub(r"[.\s]", "", label).replace(",", ".")
     return label
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from acegit.formats.rows import column_key
 _GOOD = "up thumbs_up thumbsup 👍 pass passed success ok true yes good positive correct like"
 _BAD = "down thumbs_down thumbsdown 👎 fail failed failure false no bad negative incorrect dislike"
 _WORDS = dict.fromkeys(_GOOD.split(), 1.0) | dict.fromkeys(_BAD.split(), 0.0)
-_SCORE = re.compile(r"([-+]?\d*[.,]?\d+(?:e-\d+)?)\s*(?:(%)|(?:/|of|out of)\s*([1-9]\d{0,8}))?")
+_SCORE = re.compile(r"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(?:(%)|(?:/|of|out of)\s*([1-9]\d{0,8}))?")
 
 SCORE_COLUMNS = ("score", "reward", "rating", "thumb", "thumbs", "passed", "success")
 TEXT_COLUMNS = ("feedback", "test_result", "test_output")
@@ -83,7 +84,7 @@ def _rating(value: object, name: str, top: float) -> Feedback:
         return _remark(value, name, top)
     if name == "passed" and type(value) is int and value > 1:
         raise Unreadable('`passed` must be true or false, or a share such as "3/5"')
-    text = as_text(value).casefold()
+    text = unicodedata.normalize("NFKC", as_text(value)).casefold().replace("\u2212", "-")
     if text in ("nan", "null", "none", "n/a", "na"):
         return Feedback()
     if (word := column_key(text)) in _WORDS:

@@ -17,7 +17,7 @@ _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
 _JSON_START = re.compile(r"\s*+(?:(?:#|//)[^\n]*+\s*+)*+(?:\{|\[\s*+[\[\]{\"])")
 _GAP = re.compile(r"(?:[\s,\ufeff]++|(?:#|//)[^\n]*+)*+")
-_DECIMAL_COMMA = re.compile(r"-?\d[\d.]*,(?:\d{1,2}|\d{4,})%?")
+_DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]*,(?:\d{1,2}|\d{4,})%?")
 _DECIMAL_POINT = re.compile(r"-?\d[\d,]*\.(?:\d{1,2}|\d{4,})%?")
 
 
@@ -45,6 +45,8 @@ def read_rows(
     if data.startswith(b"PK\x03\x04"):
         raise InputError(source, None, "this is a workbook or an archive; save it as CSV")
     text = decode(data if encoding else _to_last_whole_character(data), source, encoding)
+    if text.startswith("```"):  # Pasted from a chat. The empty line keeps the line numbers right.
+        text = "\n" + text.partition("\n")[2].rstrip().removesuffix("```")
     if source.lower().endswith((".json", ".jsonl", ".ndjson")) or (
         _JSON_START.match(text) and not source.lower().endswith((".csv", ".tsv"))
     ):
@@ -112,8 +114,9 @@ def _cells(
     cells: dict[str, object] = {}
     for name, value in pairs:
         key = column_key(name)
-        if cells.setdefault(key, value) != value and key in known:
+        if key in known and key in cells and cells[key] != value:
             raise InputError(source, line, f"two columns are called `{key}`; rename one")
+        cells.setdefault(key, value)
     return cells
 
 

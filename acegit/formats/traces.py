@@ -18,12 +18,16 @@ class Step(NamedTuple):
 
 
 def task_and_transcript(steps: Sequence[Step]) -> tuple[str, str]:
-    """What the user said first, and all that followed."""
-    start = next((n for n, step in enumerate(steps) if step.speaker != "user"), len(steps))
-    task = "\n\n".join(step.text for step in steps[:start])
+    """What the user said first, and everything else."""
+    start = next((n for n, step in enumerate(steps) if step.speaker == "user"), len(steps))
+    end = next((n for n in range(start, len(steps)) if steps[n].speaker != "user"), len(steps))
+    task = "\n\n".join(step.text for step in steps[start:end])
+    return task, transcribe([*steps[:start], *steps[end:]])
+
+
+def transcribe(steps: Sequence[Step]) -> str:
     # Further lines are indented, so that no tool's output can pose as another speaker.
-    lines = (f"{speaker}: {text}".replace("\n", "\n  ") for speaker, text in steps[start:])
-    return task, "\n".join(lines)
+    return "\n".join(f"{speaker}: {text}".replace("\n", "\n  ") for speaker, text in steps)
 
 
 def last_answer(output: str) -> str:

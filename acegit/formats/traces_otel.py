@@ -70,9 +70,7 @@ def gather(spans: Sequence[Span]) -> Iterator[tuple[int, list[Step], Feedback]]:
                 if here[step] > seen[step]:
                     seen[step] += 1
                     steps.append(step)
-        asked = next((n for n, step in enumerate(steps) if step.speaker == "user"), None)
-        if asked is not None:
-            steps.insert(0, steps.pop(asked))
+        if any(step.speaker == "user" for step in steps):
             yield members[0].line, steps, combined([span.feedback for span in members])
 
 

@@ -52,7 +52,9 @@ SCORERS: dict[str, Scorer] = {
 
 def scorer_for(labels: Sequence[str]) -> str:
     """The scorer that the labels call for, when the user names none."""
-    if labels and all(_NUMBER.fullmatch(label.strip().removesuffix("%")) for label in labels):
+    # Not all: a column of figures often holds an `n/a`, which `numeric` compares as text.
+    figures = sum(bool(_NUMBER.fullmatch(_figures(label).removesuffix("%"))) for label in labels)
+    if figures * 3 > len(labels) * 2:
         return "numeric"
     lists = sum(bool(re.fullmatch(r"[^\s,]+(?:, ?[^\s,]+)+", label.strip())) for label in labels)
     return "multi-label" if lists * 2 > len(labels) else "exact"
@@ -63,8 +65,17 @@ def _plain(text: str) -> str:
     return words.strip(_WRAPPING).removesuffix(".").strip(_WRAPPING)
 
 
+def _figures(text: str) -> str:
+    """Where the whole text is one figure, an accountant's (5.00), 5- and 1 000 are understood."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip()
+    if negative := re.fullmatch(r"\(([$€£¥]?\d+[.,][\d.,]+)\)|([$€£¥]?\d[\d.,]*)-", text):
+        return "-" + (negative[1] or negative[2])
+    spaced = re.fullmatch(r"-?\d{1,3}(?:[ ']\d{3})+(?:\.\d+)?", text)
+    return re.sub("[ ']", "", text) if spaced else text
+
+
 def _last_number(text: str) -> Decimal | None:
-    found = list(_NUMBER.finditer(text.replace("\u2212", "-")))
+    found = list(_NUMBER.finditer(_figures(text)))
     if not found:
         return None
     last = found[-1]
