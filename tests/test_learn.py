@@ -49,7 +49,7 @@ def test_each_sample_is_one_commit_on_a_branch_that_is_not_checked_out(repo, ser
     assert "Scorer: exact (chosen from the labels)" in result.stderr
     assert f"{len(server.requests)} model calls" in result.stdout
     assert "0.333" in result.stdout
-    assert f"acegit merge {branch}" in result.stdout
+    assert f"acegit -C {repo.path} merge {branch}" in result.stdout
 
 
 def test_identical_rows_are_two_samples_and_one_that_taught_nothing_is_finished(repo, server):
@@ -88,6 +88,14 @@ def test_new_samples_do_not_go_to_a_merged_branch(repo, server, squash):
     assert run_branches(repo) == [f"{first}-part2"]
     assert repo.git("rev-list", "--count", f"main..{first}-part2") == "2"
     assert len(server.prompts("generator")) == 3
+
+
+def test_a_rejected_run_is_not_learned_again_and_its_log_can_still_grow(repo, server):
+    repo.ace("learn", "train.jsonl", "--limit", 1, "--branch", "run")
+    repo.ace("reject", "run")
+    repo.ace("learn", "train.jsonl", "--branch", "run", "--merge")
+    assert len(server.prompts("generator")) == 3
+    assert [b["content"] for b in repo.bullets().values()] == ["Send login to birch."]
 
 
 def test_the_branch_depends_on_the_settings_but_not_on_the_folder(repo):
@@ -131,10 +139,10 @@ def test_validation_picks_the_best_commit_and_keeps_the_rest(repo, server):
     result = repo.ace(*command, "--branch", "run")
     best = repo.git("rev-parse", "run~")[:12]
     assert f"0.500 (n=2) at {best}, after epoch 1 <- best" in result.stdout
-    assert f"acegit merge {best}" in result.stdout
+    assert f" merge {best}" in result.stdout
     assert len(finished(repo, "run")) == 2
     server.requests.clear()
-    assert f"acegit merge {best}" in repo.ace(*command, "--branch", "run").stdout
+    assert f" merge {best}" in repo.ace(*command, "--branch", "run").stdout
     repo.ace(*command, "--branch", "run", "--merge")
     assert [b["content"] for b in repo.bullets().values()] == ["Send refund to alder."]
     repo.ace(*command, "--branch", "run", "--merge")

@@ -1,5 +1,7 @@
 import json
+import shlex
 from dataclasses import astuple, replace
+from pathlib import Path
 
 import click
 
@@ -8,7 +10,7 @@ from acegit.cli.data_options import DataChoice, data_options
 from acegit.cli.model_options import model_options
 from acegit.cli.progress import next_step, showing, summary
 from acegit.edges.models import ModelChoice
-from acegit.jobs.learn import Course, Report, learn
+from acegit.jobs.learn import Course, learn
 from acegit.jobs.run_branch import default_branch
 from acegit.services.reader import names_in
 from acegit.services.store import Store
@@ -82,13 +84,20 @@ def command(
         report = learn(store, harness, course, progress)
     say(summary(report, online=online))
     in_vain = report.failed and not report.learned
-    if merge and report.to_merge and not (report.stopped or in_vain):
-        _merge(store, report, squash)
-    elif report.branch != store.git.current_branch() or report.stopped or report.failed:
-        several = len(names_in(store.git, book.commit)) > 1
-        say("\n" + next_step(report, store.name if several else None))
+    kept = report.branch == store.git.current_branch()
+    if merge and report.to_merge and not (kept or report.stopped or in_vain):
+        say("\n" + _merge(store, report.to_merge, squash))
+        kept = True
+    say("\n" + next_step(report, _program(place, store), kept=kept))
     if report.stopped or in_vain:
         raise AcegitError(report.stopped or "every sample that was tried failed")
+
+
+def _program(place: Place, store: Store) -> str:
+    """How a command must begin to reach this playbook from where the user stands."""
+    folder = ["-C", str(place.directory)] if place.directory != Path() else []
+    several = len(names_in(store.git, store.git.resolve("HEAD"))) > 1
+    return shlex.join(["acegit", *folder, *(["-p", store.name] if several else [])])
 
 
 def _lasting_name(place: Place, store: Store, data: str) -> str:
@@ -103,11 +112,11 @@ def _lasting_name(place: Place, store: Store, data: str) -> str:
     return (path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix()
 
 
-def _merge(store: Store, report: Report, squash: bool) -> None:
+def _merge(store: Store, target: str, squash: bool) -> str:
     from acegit.jobs.merge import merge
 
-    if report.to_merge and report.branch != store.git.current_branch():
-        merge(store, report.to_merge, squash=squash, notify=note)
-        say(f"\nMerged {report.to_merge}. To see the playbook:  acegit render")
-    if report.failed:
-        say("Run the same command again to retry the samples that failed.")
+    merged = merge(store, target, squash=squash, notify=note)
+    if merged is None:
+        return f"Nothing to merge: {target} is already merged."
+    refined = f" {merged.refined.subject}." if merged.refined else ""
+    return f"Merged {target} as {merged.commit[:12]}.{refined}"

@@ -142,26 +142,25 @@ def summary(report: Report, *, online: bool = False) -> str:
     return "\n".join(f"{name:<13}{text}" for name, text in rows)
 
 
-def next_step(report: Report, playbook: str | None = None) -> str:
-    """`playbook` is the name to put in the commands, where the repository has several."""
+def next_step(report: Report, program: str = "acegit", *, kept: bool = False) -> str:
+    """`kept` says that the lessons are on the current branch already."""
     again = "Run the same command again to "
     if report.stopped:
         return again + "go on from here."
     lines = [again + "retry the samples that failed."] if report.failed else []
-    flag = f" -p {shlex.quote(playbook)}" if playbook else ""
-    if report.to_merge:
-        target = shlex.quote(report.to_merge)
+    target = shlex.quote(report.to_merge or report.branch)
+    if kept:
+        lines.append(f"To see the playbook:  {program} render")
+    elif report.to_merge:
         if report.to_merge != report.branch:
             lines.append("An earlier commit validated best. The branch keeps the later ones.")
-        lines += [
-            f"To read the lessons:  acegit diff{flag} HEAD {target}",
-            f"To keep them:         acegit merge{flag} {target}",
-        ]
+        lines.append(f"To read the lessons:  {program} diff HEAD {target}")
+        lines.append(f"To keep them:         {program} merge {target}")
     elif report.tip:
         lines.append("Nothing that was learned validated as well as the playbook did before.")
-        lines.append(f"To read the lessons:  acegit diff{flag} HEAD {shlex.quote(report.branch)}")
+        lines.append(f"To read the lessons:  {program} diff HEAD {target}")
     elif not report.failed:
-        lines.append(f"There is nothing new to learn. To see the playbook:  acegit render{flag}")
+        lines.append(f"There is nothing new to learn. To see the playbook:  {program} render")
     return "\n".join(lines)
 
 

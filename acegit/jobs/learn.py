@@ -126,9 +126,9 @@ class _Run:
     def go(self) -> None:
         done = self._count_finished()
         if self.follows and done < self.report.total:
-            self.watcher.notify(f"{self.follows} is already merged, so new samples go elsewhere")
+            self.watcher.notify(f"{self.follows} was merged or rejected, so it is left as it is")
         self.watcher.started(self.branch, done, self.report.total)
-        if done < self.report.total and not self._tip():
+        if done < self.report.total and not (done and self._tip()):
             self._validate(0)
         for epoch, keys in enumerate(self.keys, 1):
             self._pass(epoch, keys)

@@ -17,7 +17,7 @@ class RunBranch(NamedTuple):
     finished: Mapping[str, float | None]
     """Sample keys, with their scores."""
     follows: str | None = None
-    """The merged branch that this one takes over from."""
+    """The merged or rejected branch that this one takes over from."""
 
 
 def default_branch(playbook: str, data: str, *settings: object) -> str:
@@ -48,7 +48,7 @@ def open_branch(store: Store, name: str, keys: Collection[str]) -> RunBranch:
     finished = {**in_head, **on_branch}
     # A branch that the user has just made for this run also has nothing that HEAD lacks.
     has_run = any(name.startswith("ace/") or key in keys for key in on_branch)
-    if has_run and latest != git.current_branch() and _is_merged(store, f"refs/heads/{latest}"):
+    if has_run and latest != git.current_branch() and _is_closed(store, f"refs/heads/{latest}"):
         return RunBranch(f"{name}-part{max(parts) + 1}", finished, latest)
     return RunBranch(latest, finished)
 
@@ -65,13 +65,14 @@ def _refuse_clash(store: Store, ref: str) -> None:
             raise AcegitError("git cannot have both {} and {}; use --branch".format(*names))
 
 
-def _is_merged(store: Store, ref: str) -> bool:
-    """A squash or a rebase leaves no link between the commits, but it carries the records."""
+def _is_closed(store: Store, ref: str) -> bool:
+    """Merged or rejected. A squash or a rejection links no commits, but it names the deltas."""
     base = store.git.attempt("merge-base", "HEAD", ref)
     if base == store.git.resolve(ref):
         return True
-    theirs, ours = store.read(ref).ledger, store.read().ledger.stored
-    if not base or not store.git.attempt("ls-tree", "--full-tree", base, "--", store.folder):
+    theirs, head = store.read(ref).ledger, store.read().ledger
+    ours = head.stored.keys() | head.undone
+    if not base or not store.reader.exists(base):
         return theirs.records[-1].id in ours
     shared = store.read(base).ledger.stored
     return any(delta in ours and delta not in shared for delta in theirs.stored)
