@@ -41,7 +41,9 @@ def test_any_text_renders_as_itself_and_nothing_more(text):
 def test_no_text_leaves_its_cell(text, escape):
     html = MARKDOWN.render(f"| a | b |\n|---|---|\n| {escape(text)} | end |")
     assert "<td>end</td>" in html
-    assert set(re.findall(r"<(\w+)", html)) <= {*["table", "thead", "tbody", "tr", "th", "td", "br", "code"]}
+    assert set(re.findall(r"<(\w+)", html)) <= {
+        *["table", "thead", "tbody", "tr", "th", "td", "br", "code"]
+    }
 
 
 def test_ordinary_text_is_left_readable():
@@ -72,14 +74,12 @@ def test_noise_alone_is_seldom_called_a_regression(size):
 def test_what_many_samples_share_is_not_a_copy():
     intro = "Route the following message to one of our queues:"
     samples = [
-        Sample(
-            f"{intro} my blue card was eaten by the machine on Main Street", "lost or stolen card"
-        ),
+        Sample(f"{intro} my blue card was eaten by the machine today", "lost or stolen card"),
         Sample(f"{intro} where is it", "lost or stolen card"),
     ]
     bullets = {
         "rule": f"{intro} if it is gone, lost or stolen card.",
-        "copy": "If my blue card was eaten by the machine on Main Street, escalate.",
+        "copy": "If my blue card was eaten by the machine today, escalate.",
     }
     assert [(c.bullet_id, c.sample, c.answer) for c in copies(bullets, samples)] == [
         ("copy", samples[0], False)

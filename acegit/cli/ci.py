@@ -3,7 +3,7 @@ import click
 from acegit.cli.common import Place, note, pass_place, report, say
 from acegit.edges.forges.remote import Remote
 from acegit.edges.git import Git
-from acegit.jobs.ci import job_branch, write_workflows
+from acegit.jobs.ci import job_branch, reject_pull, write_workflows
 
 _NEXT = """
 Next:
@@ -57,8 +57,8 @@ def reject(place: Place, number: int) -> None:
 
     The rejections are committed on the current branch. Its own branch need not exist any more.
     """
-    from acegit.jobs.ci_reject import reject_pull
-
-    remote = Remote.named(Git.open(place.directory), None)
-    for landed in reject_pull(remote, place.playbook, number, note):
+    commits = reject_pull(Remote.named(Git.open(place.directory), None), place.playbook, number)
+    for landed in commits:
         report(landed)
+    if not commits:
+        note(f"Pull request {number} has nothing left to reject.")

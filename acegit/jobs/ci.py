@@ -11,6 +11,10 @@ from importlib.resources import files
 from acegit.edges.forges.address import without_login
 from acegit.edges.forges.remote import Remote
 from acegit.edges.git import Git
+from acegit.jobs.review import changed_paths, changed_playbooks
+from acegit.jobs.rollback import reject
+from acegit.services.reader import names_in
+from acegit.services.store import Landed, Store
 from acegit.values.errors import AcegitError
 
 WORKFLOWS = ("acegit-review.yml", "acegit-learn.yml", "acegit-refine.yml")
@@ -73,6 +77,28 @@ def job_branch(remote: Remote, job: str, notify: Callable[[str], None]) -> str:
             notify(f"going on with {pull.url}")
             return pull.branch
     return f"{prefix}{datetime.now(UTC):%Y%m%d-%H%M%S}"
+
+
+def reject_pull(remote: Remote, name: str | None, number: int) -> list[Landed]:
+    """Reject what a closed pull request would have taught, in one playbook or in all."""
+    git, pull = remote.git, remote.forge().pull(number)
+    if pull.merged:
+        raise AcegitError(f"pull request {number} was merged; `acegit revert` takes it back")
+    if pull.open:
+        raise AcegitError(f"pull request {number} is still open; close it first")
+    # Both forges keep this ref after the branch is deleted.
+    copy = f"refs/acegit/pull/{number}"
+    remote.fetch(f"+refs/pull/{number}/head:{copy}")
+    head, tip = git.resolve("HEAD"), git.resolve(copy)
+    git.run("update-ref", "-d", copy)
+    shared = sorted({*names_in(git, head)} & {*names_in(git, tip)})
+    paths = changed_paths(git, git.merge_base(head, tip), tip)
+    names = [one for one in changed_playbooks(shared, paths) if name in (None, one)]
+    if not names:
+        raise AcegitError(f"pull request {number} does not change {name or 'a playbook'} here")
+    reason = f"Pull request {number} was closed without merging."
+    done = (reject(Store(git, one), tip, reason, name=f"pull request {number}") for one in names)
+    return [landed for landed in done if landed]
 
 
 def _installed_from() -> str | None:

@@ -25,7 +25,6 @@ class Pull:
     base: str
     branch: str
     """Empty if the branch is in a fork."""
-    commit: str
     open: bool
     merged: bool
 
@@ -121,7 +120,6 @@ def _pull(data: Any) -> Pull:
         body=data["body"] or "",
         base=base["ref"],
         branch=head["ref"] if ours else "",
-        commit=head["sha"],
         open=data["state"] == "open",
         merged=bool(data["merged_at"]),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from acegit.rules.diff import Difference, diff
 from acegit.values.bullet import Bullet, Votes
 from acegit.values.ledger import Record
 from acegit.values.snapshot import Snapshot
@@ -55,28 +56,26 @@ class Changes:
 
     @cached_property
     def added(self) -> list[Bullet]:
-        new = (e.id for e in self.after.entries if e.id not in self.before.bullets)
-        return [self.after.bullets[bullet_id] for bullet_id in new]
+        return [self.after.bullets[entry.id] for entry in self._difference.added]
 
     @cached_property
     def edited(self) -> list[Edited]:
+        """Any edit of a bullet's file: one to its counts is as much a reviewer's business."""
         both = (e.id for e in self.after.entries if e.id in self.before.bullets)
         pairs = (Edited(self.before.bullets[i], self.after.bullets[i]) for i in both)
         return [pair for pair in pairs if pair.old != pair.new]
 
     @cached_property
     def folded(self) -> list[Folded]:
-        return [Folded(b, into) for b in self._gone if (into := self.after.find(b.id))]
+        old, new = self.before.bullets, self.after.bullets
+        return [Folded(old[entry.id], new[into]) for entry, into in self._difference.folded]
 
     @cached_property
     def removed(self) -> list[Removed]:
         reasons = {i: reason for record in self.records for i, reason in record.removed.items()}
         reasons |= {i: r.reason for i, r in self.after.rejected.items() if r.reason}
-        return [
-            Removed(bullet, reasons.get(bullet.id, "Its file was deleted."))
-            for bullet in self._gone
-            if not self.after.find(bullet.id)
-        ]
+        gone = (entry.id for entry in self._difference.removed)
+        return [Removed(self.before.bullets[i], reasons.get(i, "")) for i in gone]
 
     @cached_property
     def turned_down(self) -> list[Bullet]:
@@ -104,7 +103,6 @@ class Changes:
                     sums[bullet.id] = so_far.plus(Votes(cast.helpful, cast.harmful))
         return dict(sorted(sums.items(), key=lambda item: (-item[1].harmful, -item[1].helpful)))
 
-    @property
-    def _gone(self) -> list[Bullet]:
-        gone = (e.id for e in self.before.entries if e.id not in self.after.bullets)
-        return [self.before.bullets[bullet_id] for bullet_id in gone]
+    @cached_property
+    def _difference(self) -> Difference:
+        return diff(self.before, self.after)

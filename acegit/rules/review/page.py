@@ -17,7 +17,8 @@ from acegit.values.sample import Sample
 
 LONGEST = 60_000
 """In bytes. GitHub takes 65,536 characters, and people add their own to a description."""
-_MOST_ITEMS = 2_000
+_MOST_ITEMS = 4_000
+"""More than can ever fit: the shortest item takes over 15 bytes."""
 
 _JINJA = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _JINJA.filters.update(code=markdown.code, lines=markdown.lines, counted=markdown.counted)
@@ -60,14 +61,13 @@ def review(
         pieces = page.generate(variables, most=most, cut=True)
         return any((size := size + len(piece.encode())) > longest for piece in pieces)
 
-    lists = (changes.added, changes.edited, changes.folded, changes.removed, changes.turned_down)
-    cut = too_long(_MOST_ITEMS) or max(map(len, lists)) > _MOST_ITEMS
+    cut = too_long(_MOST_ITEMS)
     most = bisect_right(range(1, _MOST_ITEMS), False, key=too_long) if cut else _MOST_ITEMS
     title = f"Playbook {changes.after.name}: {summary}"
     if scores and scores.verdict is not Verdict.UNJUDGED:
         title += f"; score {scores.before:.2f} → {scores.after:.2f}"
     text = page.render(variables, most=most, cut=cut)
-    return Review(markdown.defuse(one_line(title, 200)), text, scores and _problem(scores))
+    return Review(markdown.defuse(one_line(title, 200)), text, _problem(scores))
 
 
 def joined(reviews: Sequence[Review]) -> Review:
@@ -96,10 +96,10 @@ def _summary(changes: Changes) -> str:
     )
 
 
-def _problem(scores: Scores) -> str | None:
-    if scores.verdict is Verdict.WORSE:
+def _problem(scores: Scores | None) -> str | None:
+    if scores and scores.verdict is Verdict.WORSE:
         return f"the score fell from {scores.before:.2f} to {scores.after:.2f}, beyond noise"
-    if scores.verdict is Verdict.UNJUDGED:
+    if scores and scores.verdict is Verdict.UNJUDGED:
         failed, total = len(scores.failures), len(scores.failures) + len(scores.pairs)
         return (
             f"too many calls failed to judge the change, on {failed} of {total} samples; "
