@@ -1,0 +1,33 @@
+"""A playbook that an LLM agent learns from its own experience, kept in git.
+
+The names in `__all__` are the public API. Every module below this one is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from acegit.api import Applied, Playbook
+    from acegit.live import Backlog, Context, Live
+    from acegit.values.bullet import Entry
+    from acegit.values.errors import AcegitError
+
+__all__ = ["AcegitError", "Applied", "Backlog", "Context", "Entry", "Live", "Playbook"]
+
+# Imported on first use, so that `acegit --help` pays for none of them.
+_HOMES = {
+    "AcegitError": "values.errors",
+    "Applied": "api",
+    "Backlog": "live",
+    "Context": "live",
+    "Entry": "values.bullet",
+    "Live": "live",
+    "Playbook": "api",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'acegit' has no attribute {name!r}")
+        return getattr(import_module(f"acegit.{_HOMES[name]}"), name)

@@ -1,7 +1,7 @@
 import click
 
 from acegit.cli.common import Place, note, pass_place, say
-from acegit.rules.text import printable
+from acegit.rules.text import counted, printable
 
 
 @click.command("check")
@@ -28,6 +28,6 @@ def command(place: Place, staged: bool, rev: str | None) -> None:
     if findings.errors:
         raise click.exceptions.Exit(1)
     for name, count in findings.bullets.items():
-        say(printable(f"{name}: ok, {count} bullet{'s' * (count != 1)}"))
+        say(printable(f"{name}: ok, {counted(count, 'bullet')}"))
     if not findings.bullets:
         note("There is no playbook to check.")

@@ -45,6 +45,11 @@ _COMMANDS = {
         "diff": "Compare two revisions in bullets and votes.",
         "check": "Name every broken file.",
     },
+    "Measure": {
+        "bisect": "Find the commit and the bullets that made the score fall.",
+        "ablate": "Measure each bullet's effect on the score.",
+        "report": "Write the history and the bullets as one HTML page.",
+    },
     "Review": {
         "review": "Write the review of a change, in Markdown.",
         "propose": "Push a branch and open its pull request.",
@@ -83,7 +88,7 @@ class _Commands(click.Group):
         from acegit.cli.common import note
 
         note(f"error: {problem}")
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

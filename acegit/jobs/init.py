@@ -54,6 +54,19 @@ def init(directory: Path, name: str, example: str | None = None, description: st
     return store
 
 
+def scratch_playbook(folder: Path, example: str) -> tuple[Store, str]:
+    """An example in a repository of its own, even inside another one, and its first commit."""
+    if not folder.exists() or not any(folder.iterdir()):
+        Git.create(folder)
+    git = Git.open(folder) if (folder / ".git").exists() else None
+    if git and not git.find("HEAD"):
+        init(folder, example, example)
+    first = git.text("rev-list", "--max-parents=0", "HEAD").split()[-1] if git else ""
+    if git is None or not Store(git, example).reader.exists(first):
+        raise AcegitError(f"{folder} holds other things; name a new or empty folder")
+    return Store(git, example), first
+
+
 def _example_files(example: str) -> dict[str, bytes]:
     known = examples()
     folder = known.get(example.replace("_", "-"))

@@ -8,7 +8,7 @@ from acegit.edges.objects import Item
 from acegit.rules.merge import Outcome, merge_files
 from acegit.rules.message import commit_message
 from acegit.rules.refine import refine
-from acegit.rules.text import one_line
+from acegit.rules.text import counted, one_line
 from acegit.services import history
 from acegit.services.redact import Redactor
 from acegit.services.store import SHALLOW_WARNING, Store
@@ -147,7 +147,7 @@ class _Merge:
     def _summary(self, theirs: Snapshot, squash: bool) -> Change:
         new = [r for r in theirs.ledger.records if r.id not in self.ours.ledger.stored]
         lessons = sum(len(record.added) for record in new)
-        counts = f"{lessons} new bullet{'s' * (lessons != 1)} from {len(new)} delta{'s' * (len(new) != 1)}"
+        counts = f"{counted(lessons, 'new bullet')} from {counted(len(new), 'delta')}"
         if not squash:
             return Change(f"Merge {self.name}: {counts}", "\n".join(self.notices))
         found = history.commits(self.store, [self.source, f"^{self.base}", f"^{self.tip}"])

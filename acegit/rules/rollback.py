@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from acegit.rules.apply import require_bullet, text_key
 from acegit.rules.rejections import rejected_wording
-from acegit.rules.text import one_line
+from acegit.rules.text import counted, one_line
 from acegit.values.bullet import Bullet, Rejection
 from acegit.values.change import Change, Stamp
 from acegit.values.errors import AcegitError
@@ -81,7 +81,7 @@ def reject_branch(
     settled = book.ledger.stored.keys() | book.ledger.undone | base.ledger.stored.keys()
     draft.undoes = sorted(branch.ledger.stored.keys() - settled - {""})
     count = len(draft.rejected)
-    subject = f"Reject {name}: {count} lesson{'s' * (count != 1)}"
+    subject = f"Reject {name}: {counted(count, 'lesson')}"
     return draft.change(subject) if draft.undoes or count else None
 
 
@@ -141,6 +141,10 @@ class _Draft:
             self.notices.append(f"{bullet_id} was folded into {bullet.id}, so that one is removed")
         self.bullets[bullet.id] = None
         self.turn_down(bullet)
+        # The same data would teach the first wording again.
+        first = self.book.ledger.first_texts.get(bullet.id, bullet.content)
+        if text_key(first) != text_key(bullet.content):
+            self.turn_down(rejected_wording(Bullet(bullet.id, first)))
 
     def turn_down(self, bullet: Bullet) -> None:
         self.rejected[bullet.id] = Rejection(bullet, self.reason)
@@ -150,8 +154,9 @@ class _Draft:
     def restore(self, bullet: Bullet) -> None:
         self.bullets[bullet.id] = bullet
         self.added[bullet.id] = bullet.content
-        if bullet.id in self.book.rejected:
-            self.rejected[bullet.id] = None
+        first = Bullet(bullet.id, self.book.ledger.first_texts.get(bullet.id, bullet.content))
+        for rejected_id in {bullet.id, rejected_wording(first).id} & self.book.rejected.keys():
+            self.rejected[rejected_id] = None
         if survivor := self.book.find(bullet.id):
             self.apart.append((bullet.id, survivor.id))
         self.lines.append(f"Restored {bullet.id}: {one_line(bullet.content, 200)}")

@@ -113,6 +113,11 @@ class Ledger:
         return texts
 
     @cached_property
+    def first_texts(self) -> Mapping[str, str]:
+        """Id to the text that the bullet was added with."""
+        return {i: text for record in reversed(self.records) for i, text in record.added.items()}
+
+    @cached_property
     def dropped(self) -> frozenset[str]:
         """The bullets that a delta removed or folded and no later delta brought back."""
         ids: set[str] = set()

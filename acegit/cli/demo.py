@@ -1,0 +1,59 @@
+import shlex
+from dataclasses import replace
+from statistics import fmean
+
+import click
+
+from acegit.cli.common import Place, note, say
+from acegit.cli.data_options import DataChoice
+from acegit.cli.model_options import model_options
+from acegit.cli.progress import evaluate_with_bar, score_line, showing, summary
+from acegit.edges.models import ModelChoice
+from acegit.formats.data import Layout
+from acegit.jobs.init import scratch_playbook
+from acegit.jobs.learn import Course, learn
+from acegit.jobs.merge import merge
+from acegit.rules.render import render
+from acegit.services.harness import HarnessChoice
+from acegit.values.errors import AcegitError
+
+_EXAMPLE = "tickets"
+
+
+@click.command("demo")
+@click.argument("folder", default="acegit-demo")
+@model_options
+def command(folder: str, choice: ModelChoice) -> None:
+    """Watch a model learn a house rule that it cannot guess: which queue gets which ticket.
+
+    It runs init, eval, learn, merge, eval and render, in a new repository in FOLDER (by default
+    acegit-demo). If it is interrupted, the same command goes on.
+    """
+    outer = Place(click.get_current_context().find_root().params["directory"], _EXAMPLE)
+    place = replace(outer, directory=outer.path(folder))
+    store, start = scratch_playbook(place.directory, _EXAMPLE)
+    data = DataChoice(Layout(), HarnessChoice())
+    train, test = (data.samples(place, f"{store.folder}/data/{n}.jsonl") for n in ("train", "test"))
+    harness = data.harness(place, store, store.read(), choice, [*train, *test])
+
+    def score(rev: str) -> list[float]:
+        result = evaluate_with_bar(harness, store.read(rev), test)
+        result.require_score()
+        note(f"     {score_line(result.scores)}")
+        return result.scores
+
+    note(f"1/3  Scoring the empty playbook on {len(test)} tickets that it will not learn from")
+    before = score(start)
+    note(f"2/3  Learning from {len(train)} other tickets; each lesson is a commit")
+    with showing() as progress:
+        report = learn(store, harness, Course(train, f"ace/{_EXAMPLE}/demo"), progress)
+    note(summary(report))
+    if report.stopped:
+        raise AcegitError(report.stopped)
+    if report.to_merge:
+        merge(store, report.to_merge, notify=note)
+    note("3/3  Scoring the learned playbook on the same tickets as before")
+    after = score("HEAD")
+    say(f"\n{render(store.read())}")
+    say(f"Score: {fmean(before):.2f} with the empty playbook, {fmean(after):.2f} with this one.")
+    say(f"\nNext:  cd {shlex.quote(str(place.directory))}; acegit log; acegit why ID")
