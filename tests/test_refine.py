@@ -148,3 +148,15 @@ def test_no_distinct_pair_of_real_bullets_is_folded(repo, shared_data):
     refine(repo)
     book = repo.store.read()
     assert all(book.find(f"tip-{n}") != book.find(f"tip-{n + 1}") for n in range(1, 74, 2))
+
+
+def test_a_reviewed_fold_merges_and_once_undone_is_not_judged_again(repo, server):
+    server.script["judge"] = lambda _: {"verdict": "duplicate"}
+    bring(repo, SHORT, FULL, helpful=1)
+    result = refine(repo, "--judge", "--model", "m")
+    repo.vote("tip-1")
+    repo.ace("merge", result["branch"])
+    assert {i: b["helpful"] for i, b in repo.bullets().items()} == {"tip-2": 3}
+    repo.ace("revert", result["commit"])
+    assert refine(repo, "--judge", "--model", "m")["folded"] == {}
+    assert {i: b["helpful"] for i, b in repo.bullets().items()} == {"tip-1": 2, "tip-2": 1}
