@@ -180,9 +180,10 @@ def test_a_bullet_on_another_topic_gets_no_vote_and_the_task_gets_a_lesson(score
     assert (delta.operations, delta.reflection.votes) == ((Add("general", LESSON),), ())
 
 
-def test_a_small_model_may_correct_a_wrong_bullet_on_the_same_topic():
+@pytest.mark.parametrize("old", ["Jammed printer: Answer north.", "Send any printer up north."])
+def test_a_small_model_may_correct_a_wrong_bullet_on_the_same_topic(old):
     model = Replies(PRINTER, {"section": "general", "action": "UPDATE"}, small=True)
-    book = playbook("Jammed printer: Answer north.")
+    book = playbook(old)
     delta = learn(model, book, tried(0, "gen-00000"), lambda _: tried(1)).delta
     assert delta.operations == (Update("gen-00000", LESSON),)
     assert delta.reflection.votes == (Vote("gen-00000", "harmful"),)

@@ -26,7 +26,7 @@ def generate(model: Model, book: Snapshot, sample: Sample) -> Attempt:
     terse = is_terse(model, book, "generator")
 
     def messages(entries: Sequence[Entry]) -> tuple[Message, ...]:
-        context = render(book, entries).strip() if is_custom(book, CONTEXT) else ""
+        context = render(book, entries).strip() if is_custom(book, CONTEXT) else None
         variables = {"bullets": entries, "context": context, "task": sample.input}
         return prompt(book, "generator_small" if terse else "generator", variables)
 

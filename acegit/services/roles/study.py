@@ -44,6 +44,9 @@ def study(
     if is_terse(thinker, book, "reflector"):
         rounds = rounds or (_SMALL_MODEL_ROUNDS if retry else 1)
         found, notices = _proven(thinker, book, trajectory, retry, rounds)
+        if not found.key_insight:
+            votes_only = Delta(reflection=found, model=thinker.name, score=trajectory.score)
+            return Lesson(votes_only, notices)
     else:
         found, notices = _refined(thinker, book, trajectory, retry, rounds or 1), ()
     curate = terse.curate if is_terse(filer, book, "curator") else curator.curate

@@ -24,6 +24,7 @@ from acegit.values.sample import Trajectory
 from acegit.values.snapshot import Snapshot
 
 _LONGEST_NAME = 40
+_LONGEST_TOPIC = 90
 
 
 def confirm(book: Snapshot, trajectory: Trajectory) -> Reflection | None:
@@ -32,8 +33,7 @@ def confirm(book: Snapshot, trajectory: Trajectory) -> Reflection | None:
     if trajectory.score != 1 or not used:
         return None
     words = frozenset(terms(trajectory.sample.input))
-    topics = [_topic(entry.content) for entry in used]
-    if not any(2 * len(topic & words) >= len(topic) for topic in topics):
+    if not any(_fits(entry.content, words) for entry in used):
         return None
     votes = tuple(Vote(entry.id, "helpful") for entry in used)
     return Reflection("The playbook led to the right answer.", votes=votes)
@@ -118,8 +118,7 @@ def _house_rule(trajectory: Trajectory, second_try: bool) -> str | None:
 
 def _tag(trajectory: Trajectory, used: list[Entry], lesson: str) -> str:
     """A bullet that was taken for a task on another topic earns neither credit nor blame."""
-    new, old = _topic(lesson), _topic(used[0].content) if used else frozenset()
-    if 2 * len(new & old) <= len(new | old):
+    if not used or not _same_topic(used[0].content, _topic(lesson)):
         return "neutral"
     return "helpful" if trajectory.score == 1 else "harmful"
 
@@ -133,5 +132,19 @@ def _error(trajectory: Trajectory) -> str:
     )
 
 
+def _fits(bullet: str, task: frozenset[str]) -> bool:
+    if topic := _topic(bullet):
+        return 2 * len(topic & task) >= len(topic)
+    return len(task.intersection(terms(bullet))) >= 2
+
+
+def _same_topic(bullet: str, new: frozenset[str]) -> bool:
+    if old := _topic(bullet):
+        return 2 * len(new & old) > len(new | old)
+    return 2 * len(new.intersection(terms(bullet))) >= len(new) > 0
+
+
 def _topic(lesson: str) -> frozenset[str]:
-    return frozenset(terms(lesson.partition(": ")[0]))
+    """The key words before the colon. A bullet that a person wrote seldom has any."""
+    head, colon, _ = lesson[:_LONGEST_TOPIC].partition(": ")
+    return frozenset(terms(head) if colon else ())
