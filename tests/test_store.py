@@ -8,8 +8,10 @@ import sys
 import pytest
 
 from acegit import AcegitError, Playbook
+from acegit.rules.apply import apply_delta
 from acegit.services.store import Store
 from acegit.values.change import Change
+from acegit.values.delta import Add, Delta
 from tests.conftest import Repo
 
 BULLETS = "playbooks/demo/bullets"
@@ -283,3 +285,16 @@ def test_every_command_has_help(repo):
 
     for name in main.list_commands(None):
         assert repo.ace(name, "--help").stdout.startswith("Usage:")
+
+
+def test_a_batch_lands_in_order_in_one_move(repo):
+    def lesson(text):
+        return lambda book, stamp: apply_delta(book, Delta("", (Add("s", text),)), stamp)
+
+    plans = [lesson("One"), lambda *_: None, lesson("one."), lesson("Two")]
+    first, skipped, twin, last = repo.store.write_all(plans, "ace/demo/run")
+    assert list(counts(repo, "ace/demo/run")) == ["One", "Two"]
+    assert (skipped, twin.change.bullets) == (None, {})
+    assert repo.git("rev-list", "main..ace/demo/run").split() == [last[0], twin[0], first[0]]
+    assert len(repo.git("reflog", "ace/demo/run").splitlines()) == 1
+    assert repo.git("for-each-ref", "refs/acegit") == repo.git("fsck", "--strict") == ""

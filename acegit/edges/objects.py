@@ -12,6 +12,7 @@ from acegit.values.errors import GitError
 
 TREE = "040000"
 FILE_MODES = ("100644", "100755")
+_FEW = 100
 _PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.fsmonitor=")
 
 
@@ -127,6 +128,40 @@ def build_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> s
     author = git.environment(**_missing_identity(git))
     command = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", *options, tree)
     return author.run(*command, stdin=message.encode()).decode().strip()
+
+
+def build_chain(
+    git: Git, parent: str, steps: Sequence[tuple[str, Mapping[str, bytes | None]]]
+) -> list[str]:
+    """One commit per (message, files), each on the last. Call it with the write lock held."""
+    # fast-import costs little per commit, but cannot sign, and scans a folder for every file.
+    if git.config_flag("commit.gpgSign") or any(len(files) > _FEW for _, files in steps):
+        commits = []
+        for message, files in steps:
+            parent = build_commit(git, build_tree(git, parent, files), [parent], message)
+            commits.append(parent)
+        return commits
+    author = git.environment(**_missing_identity(git))
+    known = dict(line.partition(b"=")[::2] for line in author.run("var", "-l").splitlines())
+    people = b"author %b\ncommitter %b\n" % (
+        known[b"GIT_AUTHOR_IDENT"],
+        known[b"GIT_COMMITTER_IDENT"],
+    )
+    stream = []
+    for mark, (message, files) in enumerate(steps, 1):
+        stream += [b"commit refs/acegit/new\nmark :%d\n" % mark, people, _data(message.encode())]
+        stream += [f"from {parent}\n".encode()] if mark == 1 else []
+        for path, data in files.items():
+            command = f"D {path}\n" if data is None else f"M 100644 inline {path}\n"
+            stream += [command.encode(), b"" if data is None else _data(data)]
+        stream.append(b"\nget-mark :%d\n" % mark)
+    # Reset to nothing, the ref is never written.
+    stream.append(b"reset refs/acegit/new\n\ndone\n")
+    return git.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).decode().split()
+
+
+def _data(data: bytes) -> bytes:
+    return b"data %d\n%b\n" % (len(data), data)
 
 
 def _missing_identity(git: Git) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -78,30 +78,47 @@ class Store:
 
     def write(self, plan: Plan, branch: str | None = None, start: str = "HEAD") -> Landed | None:
         """Commit what `plan` makes of the branch's tip. It may be asked again, for a newer tip."""
-        landed: Landed | None = None
+        return self.write_all([plan], branch, start)[0]
+
+    def write_all(
+        self, plans: Sequence[Plan], branch: str | None = None, start: str = "HEAD"
+    ) -> list[Landed | None]:
+        """One commit per plan, in order and in one move. Each plan sees the earlier ones' work."""
+        landed: list[Landed | None] = []
 
         def build(tip: str | None) -> str | None:
-            nonlocal landed
-            landed = self.build(plan, tip or self.git.resolve(start))
-            return landed.commit if landed else None
+            landed[:] = self._build_all(plans, tip or self.git.resolve(start))
+            return next((last.commit for last in reversed(landed) if last), None)
 
         refs.advance(self.git, branch, build)
         return landed
 
     def build(self, plan: Plan, parent: str) -> Landed | None:
         """The commit alone, on no branch yet. For use inside `refs.advance`."""
-        book = self.recall(parent)
-        change = plan(book, new_stamp(book.ledger.latest))
-        if change is None:
-            return None
-        change = self._guarded(self._with_findings(change, self.read(parent)), book)
-        files = self._files(change, book)
-        tree = objects.build_tree(self.git, parent, files)
-        commit = objects.build_commit(self.git, tree, [parent], commit_message(self.name, change))
-        restores = self.lost.at(book).bullets.keys() & change.bullets.keys()
-        if None not in files.values() and not restores:
-            self.lost.carry(parent, commit)
-        return Landed(commit, change)
+        return self._build_all([plan], parent)[0]
+
+    def _build_all(self, plans: Sequence[Plan], parent: str) -> list[Landed | None]:
+        book, stored = self.recall(parent), self.read(parent)
+        changes: dict[int, Change] = {}
+        steps = []
+        latest, last = book.ledger.latest, None
+        for index, plan in enumerate(plans):
+            book, last = last.applied_to(book) if last else book, None
+            stamp = new_stamp(latest)
+            if change := plan(book, stamp):
+                last = self._guarded(
+                    change if changes else self._with_findings(change, stored), book
+                )
+                changes[index], latest = last, stamp.at()
+                steps.append((commit_message(self.name, last), self._files(last, stored)))
+        if not steps:
+            return [None] * len(plans)
+        commits = dict(zip(changes, objects.build_chain(self.git, parent, steps), strict=True))
+        lost = self.lost.at(stored).bullets.keys()
+        deletes = any(None in files.values() for _, files in steps)
+        if not deletes and all(lost.isdisjoint(change.bullets) for change in changes.values()):
+            self.lost.carry(parent, commits[max(commits)])
+        return [Landed(commits[i], changes[i]) if i in changes else None for i in range(len(plans))]
 
     def tidy(self) -> None:
         self.git.attempt("gc", "--auto", "--quiet")
