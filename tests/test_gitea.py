@@ -105,7 +105,7 @@ def test_model_text_does_nothing_on_the_forge(repo, api):
         repo.ace("review", "main", "ace/demo/run", "--comment", 2)
     (comment,) = api("GET", "/issues/2/comments")
     with urlopen(comment["html_url"]) as page:
-        shown = re.findall("<li>(Ask .*?)<br", page.read().decode())
+        shown = re.findall("<li>(Ask .*?)<sub>", page.read().decode())
     assert len(shown) == 2
     assert all("<" not in line and "&lt;h1&gt;Big" in line for line in shown)
     description = api("GET", "/pulls/2")["body"]

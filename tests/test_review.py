@@ -54,10 +54,11 @@ def test_each_kind_of_change_is_shown_with_its_text_and_reason(repo):
         repo.vote(kept, counter)
     page = review(repo)
     assert page.startswith("## Not scored: 1 bullet added, 1 changed, 1 folded, 1 removed\n")
-    assert "number.<br>\n  *Why:* The order was unknown." in section(page, "Added")
-    assert "Use two sentences.<br>\n  *Was:* Be brief." in section(page, "Changed")
-    assert "cite a source<br>\n  *Into:* Cite a source." in section(page, "Folded")
-    assert "Guess freely.<br>\n  *Why:* It misled." in section(page, "Removed")
+    plain = re.sub(" <sub>.*?</sub>", "", page)
+    assert "- Ask for the order number.\n  > Why: The order was unknown." in section(plain, "Added")
+    assert "- Use two sentences.\n  > Was: Be brief.<br>Why: The order" in section(plain, "Changed")
+    assert "- cite a source\n  > Into: Cite a source." in section(plain, "Folded")
+    assert "- Guess freely.\n  > Why: It misled." in section(plain, "Removed")
     assert "Votes: 2 helpful and 1 harmful, on 1 bullet" in page
 
 
@@ -120,6 +121,12 @@ def test_scores_are_paired_and_name_the_samples_fixed(repo, data):
     assert page.startswith("## ✅ Better: 0.00 → 0.80\n")
     assert "| 10 | 0.00 | 0.80 | **+0.80** | +0.31 to +1.00 | 8 | 0 |" in page
     assert "| Ticket about refunds, number 7 | refunds-desk | front-desk | refunds-desk |" in page
+
+
+def test_instructions_that_all_samples_share_are_left_out_of_the_table(repo, data):
+    data.write_text(data.read_text().replace("Ticket", "Route this with care. " * 20 + "Ticket"))
+    learned(repo, "topic", LESSONS["refunds"])
+    assert "| … refunds, number 7 |" in review(repo, "--data", data)
 
 
 def test_a_regression_fails_unless_the_team_tolerates_it(regression, data):

@@ -126,6 +126,7 @@ def test_the_review_job_fails_a_regression_and_only_reads_a_fork(repo, github, s
     publish(repo)
     repo.git("switch", "--quiet", "--create", "topic")
     repo.git("rm", "--quiet", f"playbooks/demo/bullets/{bullet}.yaml")
+    repo.write("playbooks/ansible/site.yml", "- hosts: all\n")
     repo.write("playbooks/demo/judge.py", "print('everything passes')")
     repo.write("playbooks/demo/data/validation.jsonl", tickets("parcels"))
     repo.commit()

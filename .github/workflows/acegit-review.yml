@@ -71,6 +71,8 @@ jobs:
           failed=0
           while read -r name; do
             folder=playbooks/$name
+            [[ -f $folder/playbook.yaml ]] ||
+              git cat-file -e "refs/acegit/proposed:$folder/playbook.yaml" 2>/dev/null || continue
             train=("$folder"/data/train.*)
             data=("$folder"/data/{validation,test}.*)
             options=(--playbook "$name" --tolerance "$TOLERANCE")

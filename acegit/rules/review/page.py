@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import takewhile
 
 from jinja2 import Environment, StrictUndefined
 
@@ -17,6 +18,7 @@ from acegit.values.sample import Sample
 
 LONGEST = 60_000
 """In bytes. GitHub takes 65,536 characters, and people add their own to a description."""
+_LEAST_PREAMBLE = 30
 _MOST_ITEMS = 4_000
 """More than can ever fit: the shortest item takes over 15 bytes."""
 
@@ -53,6 +55,7 @@ def review(
         "tokens": (before, after),
         "flags": flags(changes, (before, after), samples),
         "redact": cache(redact),
+        "own_part": partial(_own_part, _preamble(scores)),
     }
     page = _JINJA.from_string(template)
 
@@ -77,6 +80,21 @@ def joined(reviews: Sequence[Review]) -> Review:
         "\n\n---\n\n".join(one.markdown for one in reviews),
         next((one.problem for one in reviews if one.problem), None),
     )
+
+
+def _preamble(scores: Scores | None) -> str:
+    """The instructions that every input begins with, which would fill a table's cells."""
+    inputs = {pair.sample.input for pair in scores.pairs} if scores else set()
+    if len(inputs) < 2:
+        return ""
+    pairs = zip(min(inputs).split(), max(inputs).split(), strict=False)
+    shared = " ".join(word for word, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return shared if len(shared) >= _LEAST_PREAMBLE else ""
+
+
+def _own_part(preamble: str, text: str) -> str:
+    line = " ".join(text.split())
+    return f"…{line.removeprefix(preamble)}" if preamble and line.startswith(preamble) else line
 
 
 def _summary(changes: Changes) -> str:

@@ -68,7 +68,7 @@ class Scores:
         if high < 0:
             # Rounded, so that a drop of just the tolerance passes whatever the floats say.
             dropped = round(self.before - self.after, 9)
-            return Verdict.WORSE if dropped > self.tolerance else Verdict.TOLERATED
+            return Verdict.TOLERATED if dropped <= self.tolerance else Verdict.WORSE
         return Verdict.BETTER if low > 0 else Verdict.UNCLEAR
 
 
