@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from acegit.formats.replies import read_attempt, read_delta
 from acegit.rules.message import inert
-from acegit.rules.text import normalise
+from acegit.rules.text import fingerprint, normalise
 from acegit.values.delta import Add
 from acegit.values.errors import InputError
 from tests.test_store import BULLETS, add, counts, delta, vote
@@ -164,3 +164,8 @@ def test_an_answer_may_be_a_number_or_a_list():
 )
 def test_equal_texts(a, b, same):
     assert (normalise(a) == normalise(b)) == same
+
+
+@given(st.text("aB1 .,!'*\u2019\uff21\u00df\u00c9mM", max_size=12))
+def test_the_fingerprint_is_a_function_of_the_normal_form(text):
+    assert fingerprint(text) == fingerprint(normalise(text).partition("\0")[0])

@@ -1,5 +1,6 @@
 """The `acegit` command: finds a subcommand, and turns errors into messages."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -104,3 +105,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="acegit", prog_name="acegit")
 def main(directory: Path, playbook: str | None) -> None:
     """A playbook that an LLM agent learns from experience, kept in git."""
+    # Loading a large playbook makes millions of objects and no garbage.
+    gc.set_threshold(100_000, 20, 20)

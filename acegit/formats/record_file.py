@@ -46,10 +46,14 @@ def record_from(data: Any) -> Record:
         get("added", NOTHING),
         get("updated", NOTHING),
         get("removed", NOTHING),
-        tuple(Fold(Bullet(**f["bullet"]), f["into"], f["into_origin"]) for f in get("folds", ())),
-        tuple((one, other) for one, other in get("apart", ())),
+        tuple(map(_fold, data["folds"])) if "folds" in data else (),
+        tuple((one, other) for one, other in data["apart"]) if "apart" in data else (),
         tuple(get("undoes", ())),
     )
+
+
+def _fold(data: Any) -> Fold:
+    return Fold(Bullet(**data["bullet"]), data["into"], data["into_origin"])
 
 
 def read_records(data: bytes, source: str) -> list[Record]:

@@ -1,7 +1,9 @@
 """`playbook.yaml`."""
 
 import json
+from dataclasses import asdict
 from dataclasses import fields as declared
+from typing import Any
 
 from acegit.formats.text import decode
 from acegit.formats.yaml_tree import Node, read_yaml
@@ -52,6 +54,17 @@ def read_settings(data: bytes, source: str) -> Settings:
         harm=HarmRule(**{key: node.whole(1) for key, node in refine.items()}),
         caps=Caps(**{key: node.whole() for key, node in caps.items()}),
         allow=frozenset(map(_personal, allow.items() if allow else ())),
+    )
+
+
+def settings_json(settings: Settings) -> dict[str, object]:
+    return asdict(settings) | {"allow": sorted(settings.allow)}
+
+
+def settings_from(data: Any) -> Settings:
+    kinds = {"sections": tuple(data["sections"]), "allow": frozenset(data["allow"])}
+    return Settings(
+        **data | kinds | {"harm": HarmRule(**data["harm"]), "caps": Caps(**data["caps"])}
     )
 
 

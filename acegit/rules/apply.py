@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from acegit.rules.ids import new_id
-from acegit.rules.text import normalise, one_line, printable
+from acegit.rules.text import fingerprint, normalise, one_line, printable
 from acegit.values.bullet import DEFAULT_SECTION, Bullet
 from acegit.values.change import Change, Stamp
 from acegit.values.delta import Add, Delta, Operation, Remove, Update, Vote
@@ -13,7 +13,7 @@ from acegit.values.errors import DeltaError
 from acegit.values.ledger import Cast, Record
 from acegit.values.snapshot import Snapshot
 
-# A run asks for the key of every bullet again at each delta.
+# A run asks for the same keys again and again.
 text_key = lru_cache(maxsize=1 << 18)(normalise)
 
 
@@ -89,8 +89,10 @@ class _Draft:
         self.notices: list[str] = []
         self.present: dict[str, str] = {}
         self.refused: dict[str, str] = {}
-        if any(isinstance(op, Add | Update) for op in delta.operations):
-            self.present = {text_key(b.content): b.id for b in book.bullets.values()}
+        texts = (op.content for op in delta.operations if isinstance(op, Add | Update))
+        if wanted := set(map(fingerprint, texts)):
+            alike = (b for b in book.bullets.values() if fingerprint(b.content) in wanted)
+            self.present = {text_key(bullet.content): bullet.id for bullet in alike}
             self.refused = {text_key(entry.content): entry.id for entry in book.turned_down}
         self.sections = {
             _section_key(name): name

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
@@ -82,11 +83,11 @@ def fill_messages(name: str, source: str, variables: Mapping[str, object]) -> tu
 
 def _join(pieces: Iterator[str]) -> str:
     kept, size = [], 0
-    for piece in pieces:
-        size += len(piece)
+    while some := list(islice(pieces, 100)):
+        size += sum(map(len, some))
         if size > _LONGEST_OUTPUT:
             raise SecurityError(f"the output passed {_LONGEST_OUTPUT:,} characters")
-        kept.append(piece)
+        kept += some
     return "".join(kept)
 
 

@@ -13,6 +13,7 @@ _EMPHASIS = re.compile(r"(?<![\w*])\*\*(?=\w)([^*\n]{1,200})(?<=\S)\*\*(?![\w*])
 # Mb and MB, or mW and MW, are different units.
 _UNIT = re.compile(r"(?<=\d) ?([kKmMGTP](?:i?[bB](?:ps|it)?|W|Wh|V|A|Hz|Pa|J)|[mM])\b")
 _SIGNIFICANT = re.compile(r"(?<=\s)(?:\.\.?|\?|:|!)(?=\s+\S)|(?<=\d)!(?=\s*[=*/+-])|\"\"|''")
+_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -27,6 +28,12 @@ def normalise(text: str) -> str:
     kept = _UNIT.findall(text) + _SIGNIFICANT.findall(text)
     words = _QUOTES.sub("", _PUNCTUATION.sub(" ", _EMPHASIS.sub(r"\1", text))).casefold().split()
     return "\0".join([" ".join(words) or text, *kept])
+
+
+def fingerprint(text: str) -> bytes:
+    """Equal for equal texts, and far cheaper than `normalise`: only a match needs that."""
+    plain = text if text.isascii() else normalise(text).partition("\0")[0]
+    return plain.encode("utf-8", "replace").lower().translate(None, _NOT_ALPHANUMERIC)
 
 
 def count_tokens(text: str) -> int:

@@ -10,7 +10,7 @@ from acegit.edges.git import Git
 from acegit.edges.objects import Item
 from acegit.formats.bullet_file import read_bullet, read_rejection
 from acegit.formats.record_file import read_records, record_from, record_json
-from acegit.formats.settings_file import read_settings
+from acegit.formats.settings_file import read_settings, settings_from, settings_json
 from acegit.formats.text import LARGEST_DATA, LARGEST_PLAYBOOK_FILE, decode, is_id
 from acegit.services.folders import Folder, Kind, parse_files
 from acegit.values.bullet import Bullet, Rejection
@@ -41,7 +41,7 @@ _REJECTED = Kind(
     lambda row: Rejection(Bullet(*row[0]), row[1]),
 )
 _TEMPLATES = Kind("templates", (".j2",), LARGEST_PLAYBOOK_FILE, decode, str, str)
-_SETTINGS = Kind("", _YAML, LARGEST_PLAYBOOK_FILE, read_settings, id, Settings)
+_SETTINGS = Kind("", _YAML, LARGEST_PLAYBOOK_FILE, read_settings, settings_json, settings_from)
 
 
 @cache
@@ -112,11 +112,14 @@ class Reader:
         return {path.rpartition("/")[2]: item for path, item in inside.items()}
 
     def _read_settings(self, item: Item) -> tuple[Settings, list[InputError]]:
+        if item not in self._settings and (saved := self.cache.get("settings")):
+            self._settings[Item(*saved[0])] = _SETTINGS.thaw(saved[1])
         if item not in self._settings:
             found = parse_files(self._git, _SETTINGS, self.folder, {SETTINGS_FILE: item})
             if found.problems:
                 return Settings(), list(found.problems.values())
             self._settings[item] = found.values[SETTINGS_FILE]
+            self.cache.put("settings", (item, _SETTINGS.freeze(self._settings[item])))
         return self._settings[item], []
 
     def _read_ledger(self, tree: str | None) -> tuple[Ledger, Mapping[str, InputError]]:
