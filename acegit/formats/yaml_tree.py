@@ -16,6 +16,11 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # `#3` may be text that YAML is about to drop. `# a remark` is clearly a comment.
 _CUT_AT_HASH = re.compile(r"[ \t]+#[^\s#]")
+_USUAL_SLIPS = {
+    r"^<{7} ": "a merge conflict was left unresolved here",
+    r"^```": "a Markdown code fence was pasted in; delete the lines with ```",
+    r"^ *(?:\w+:)?\xa0": "a no-break space was pasted in here; type a plain space",
+}
 
 
 class Node(NamedTuple):
@@ -57,6 +62,8 @@ class Node(NamedTuple):
 
     def fields(self, known: Collection[str], *, others: bool = False) -> "dict[str, Node]":
         """The keys that have a value. With `others`, unknown ones pass unless they are typos."""
+        if isinstance(self.value, str) and ":\xa0" in self.value:
+            raise self.error("a no-break space follows the `:`; type a plain space")
         if not isinstance(self.value, dict | None):
             raise self.error(f"{self.name} must hold lines like `{next(iter(known))}: ...`")
         for key, node in (self.value or {}).items():
@@ -125,9 +132,9 @@ def _node(event: Any, events: Iterator[Any], text: str, source: str, name: str, 
 
 
 def _syntax_error(error: Exception, text: str, source: str) -> InputError:
-    if marker := re.search(r"^<{7} ", text, re.MULTILINE):
-        line = text.count("\n", 0, marker.start()) + 1
-        return InputError(source, line, "a merge conflict was left unresolved here")
+    for pattern, cause in _USUAL_SLIPS.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            return InputError(source, text.count("\n", 0, found.start()) + 1, cause)
     if mark := getattr(error, "problem_mark", None):
         line = min(mark.line + 1, text.rstrip().count("\n") + 1)
     else:
