@@ -20,4 +20,6 @@ def command(place: Place, name: str | None, example: str | None, description: st
     note(f"Created {store.folder} in {store.git.root or store.git.git_dir}")
     found = sorted((store.git.root or place.directory).glob(f"{store.folder}/data/*.jsonl"))
     data = next((f"{store.folder}/data/{f.name}" for f in found if "test" not in f.name), "DATA")
-    note(f"Next: acegit learn -p {name} {data}")
+    has_judge = found and (found[0].parent.parent / "judge.py").exists()
+    judge = f' --judge-command "python3 {store.folder}/judge.py"' if has_judge else ""
+    note(f"Next: acegit learn -p {name} {data}{judge}")

@@ -90,13 +90,14 @@ class Git:
     def _execute(
         self, args: tuple[str, ...], stdin: bytes, to_the_end: bool
     ) -> tuple[int, bytes, bytes]:
-        handle = self._command.execute(  # type: ignore[call-overload]
+        handle = self._command.execute(
             [self._command.GIT_PYTHON_GIT_EXECUTABLE, *args],
             istream=subprocess.PIPE,
             as_process=True,
             env=self._env,
             start_new_session=to_the_end,
         )
+        assert handle.proc
         try:
             out, err = handle.proc.communicate(stdin)
         except KeyboardInterrupt:

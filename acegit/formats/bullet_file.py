@@ -110,7 +110,7 @@ def _dump(bullet: Bullet, previous: bytes | None, source: str) -> bytes:
             if isinstance(value, str) and _NEEDS_ESCAPE.search(value):
                 value = DoubleQuotedScalarString(value)
             elif key == "content":
-                value = LiteralScalarString(value)
+                value = LiteralScalarString(bullet.content)
             document[key] = value
     out = io.StringIO()
     _per_thread.yaml.dump(document, out)

@@ -100,7 +100,8 @@ def _events(text: str) -> Iterator[Any]:
         from ruamel.yaml import YAML
 
         return iter(YAML(typ="safe", pure=True).parse(text))
-    return iter(CParser(text).get_event, None)
+    events: Iterator[Any] = iter(CParser(text).get_event, None)
+    return events
 
 
 def _node(event: Any, events: Iterator[Any], text: str, source: str, name: str, depth: int) -> Node:

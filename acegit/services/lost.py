@@ -71,7 +71,7 @@ class LostAndFound:
         if not self._shallow:
             self._reader.cache.put("lost", known)
 
-    def _search(self, book: Snapshot, known: Mapping[str, Files]) -> Files:
+    def _search(self, book: Snapshot, known: dict[str, Files]) -> Files:
         since = next((c for c in reversed(known) if self._git.is_ancestor(c, book.commit)), None)
         folder = self._reader.folder
         span = [book.commit, f"^{since}"] if since else [book.commit]
