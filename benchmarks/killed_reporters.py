@@ -140,7 +140,9 @@ def main() -> None:
     os.environ.update(IDENTITY, OPENAI_BASE_URL=url, OPENAI_API_KEY="none", OPENAI_MODEL="scripted")
     try:
         with tempfile.TemporaryDirectory() as folder:
-            passed = run(Path(folder), options.processes, options.outcomes, 200 + options.outcomes)
+            passed = run(
+                Path(folder), options.processes, options.outcomes, 200 + 4 * options.outcomes
+            )
     finally:
         os.kill(model, signal.SIGKILL)
     sys.exit(not passed)

@@ -131,6 +131,22 @@ def test_deltas_that_came_too_late_for_a_squash_move_to_the_next_branch(repo, op
     assert len(texts(repo, "main")) == 4
 
 
+@pytest.mark.parametrize("how", ["reject", "revert"])
+def test_a_branch_that_was_turned_down_is_closed_and_its_lesson_stays_out(repo, opened, how):
+    live = opened()
+    learn(live, 1)
+    (first,) = review_branches(repo)
+    if how == "reject":
+        repo.ace("reject", first)
+    else:
+        merge(repo, first, "--squash")
+        repo.git("revert", "--no-edit", "HEAD")
+    learn(live, 1, 2)
+    (second,) = set(review_branches(repo)) - {first}
+    repo.ace("merge", second)
+    assert texts(repo, "main") == ["Mind lesson-2."]
+
+
 def test_a_deleted_branch_is_not_learned_again(repo, opened):
     live = opened()
     learn(live, 1)

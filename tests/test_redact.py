@@ -234,3 +234,20 @@ def test_real_playbooks_are_left_alone(shared_data):
     lines = [line for path in files for line in path.read_text().splitlines()]
     assert len(lines) > 500
     assert [line for line in lines if redact(line) != line] == []
+
+
+@pytest.mark.parametrize("undo", ["restore", "removal", "fold"])
+def test_a_typed_bullet_survives_a_round_trip_through_the_write_path(repo, undo):
+    text = "The demo password is hunter2."
+    repo.write("playbooks/demo/bullets/typed.yaml", f"content: {text}\n")
+    if undo == "fold":
+        repo.write("playbooks/demo/bullets/first.yaml", f"content: {text}\n")
+    repo.commit()
+    if undo == "restore":
+        repo.ace("revert", "typed")
+        repo.ace("restore", "typed")
+    else:
+        repo.ace("refine") if undo == "fold" else repo.apply({"type": "REMOVE", "id": "typed"})
+        assert "typed" not in repo.bullets()
+        repo.ace("revert", repo.head)
+    assert repo.bullets()["typed"]["content"] == text

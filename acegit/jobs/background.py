@@ -25,6 +25,8 @@ from acegit.values.snapshot import Snapshot
 
 _IDLE_SECONDS = 0.5
 _PAUSE_SECONDS = 30.0
+# On a busy service the queue may never be empty.
+_TIDY_AFTER = 200
 # A child born while git runs would hold git's pipes open, and the write lock with them.
 _IN_GIT = fork_guard()
 
@@ -81,10 +83,12 @@ class Learner:
     def _drain(self) -> None:
         if not self._queue.backlog().waiting:
             return
-        learned = False
+        learned = 0
         with FileLock(self._queue.folder / "learner.lock", timeout=0):
             while not self._stopping.is_set() and (turn := self._queue.take()):
-                learned |= self._try(turn)
+                learned += self._try(turn)
+                if learned == _TIDY_AFTER:
+                    break
         if learned:
             with _IN_GIT:
                 self._intake.store.tidy()

@@ -9,7 +9,7 @@ from acegit.values.snapshot import Snapshot
 
 
 def carry_over(store: Store, old_tip: str, approved: Snapshot, branch: str) -> None:
-    """Start `branch` with the deltas that came after the last approved one, if there are any.
+    """Start `branch` with the deltas that came after the last reviewed one, if there are any.
 
     They keep their ids, so they count once even if the old branch is merged again.
     """
@@ -33,13 +33,18 @@ def carry_over(store: Store, old_tip: str, approved: Snapshot, branch: str) -> N
     refs.advance(store.git, branch, build)
 
 
+def reviewed_deltas(store: Store, book: Snapshot) -> set[str]:
+    """Those that a person merged, rejected, or merged and then reverted."""
+    return {*book.ledger.stored, *book.ledger.undone, *store.lost.at(book).records}
+
+
 def _latecomers(store: Store, tip: str, approved: Snapshot) -> list[tuple[str, list[Edit]]]:
     """Oldest first."""
     commits = store.git.text("rev-list", "--no-merges", f"{approved.commit}..{tip}").split()
-    late = []
+    late, reviewed = [], reviewed_deltas(store, approved)
     for commit, edits in objects.commit_edits(store.git, commits, store.folder):
         deltas = [_stem(edit) for edit in edits if _in(edit, "ledger") and not edit.before]
-        if any(delta in approved.ledger.stored for delta in deltas):
+        if reviewed.intersection(deltas):
             break
         if deltas:
             late.append((commit, edits))

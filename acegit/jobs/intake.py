@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from acegit.jobs.carry_over import carry_over
+from acegit.jobs.carry_over import carry_over, reviewed_deltas
 from acegit.rules.apply import apply_delta, restrain
 from acegit.rules.review_view import under_review
 from acegit.services.redact import Redactor
@@ -30,7 +30,7 @@ class Target(NamedTuple):
 
 
 class Intake:
-    """A branch is merged once, so after a merge or a squash the next delta opens another."""
+    """A branch is reviewed once: after a merge or a rejection, the next delta opens another."""
 
     def __init__(self, store: Store, rev: str, kind: str) -> None:
         self.store = store
@@ -117,7 +117,7 @@ class Intake:
         return f"{self._prefix}{base[:8]}", self.store.recall(base)
 
     def _has(self, commit: str, tip: str) -> bool:
-        """Whether the branch was merged or, as its deltas show, squashed into this commit."""
+        """Whether the branch was merged here or, as its deltas show, squashed or rejected."""
         fork = self.store.git.attempt("merge-base", commit, tip)
         if fork == tip:
             return True
@@ -126,7 +126,7 @@ class Intake:
         ledger = f"{self.store.folder}/ledger"
         added = ("diff-tree", "-r", "--name-only", "--diff-filter=A", "-z", fork, tip, "--", ledger)
         deltas = {Path(name).stem for name in self.store.git.text(*added).split("\0")}
-        return not deltas.isdisjoint(self.store.read(commit).ledger.stored)
+        return not deltas.isdisjoint(reviewed_deltas(self.store, self.store.read(commit)))
 
 
 class NothingNew(Exception):

@@ -55,17 +55,16 @@ class Redactor:
         """The last guard on every write, for secrets only.
 
         Text that only moves is in history already, and must come back as it was: folds,
-        rejections, and bullets whose `origin` is an earlier delta.
+        rejections, and bullets that an earlier delta or a person wrote. A rule that writes a
+        text makes its own delta the bullet's `origin`.
         """
         clean = _SECRETS_ONLY.text
         record = change.record
         moved = {
             i
             for i, bullet in change.bullets.items()
-            if bullet and bullet.origin not in ("", record.id if record else "")
+            if bullet and bullet.origin != (record.id if record else "")
         }
-        # A restore takes its bullet out of `rejected/`, even one that a person wrote.
-        moved.update(i for i, rejection in change.rejected.items() if rejection is None)
 
         def texts(by_id: Mapping[str, str]) -> dict[str, str]:
             return {i: text if i in moved else clean(text) for i, text in by_id.items()}

@@ -8,7 +8,7 @@ import sys
 
 from openai import OpenAI
 
-from acegit.live import Live
+from acegit import Live
 
 CITE = "Name the playbook bullets that you rely on by their ids, in brackets."
 

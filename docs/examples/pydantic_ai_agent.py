@@ -11,7 +11,7 @@ import sys
 from pydantic_ai import Agent, RunContext
 from pydantic_ai.messages import ModelMessage
 
-from acegit.live import Live
+from acegit import Live
 
 live = Live(".")
 agent = Agent(
