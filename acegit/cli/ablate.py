@@ -1,0 +1,106 @@
+import time
+
+import click
+
+from acegit.cli.common import Place, json_option, note, pass_place, rev_option, say, say_json
+from acegit.cli.data_options import DataChoice, data_options
+from acegit.cli.measuring import command_line, counting, yardstick_for
+from acegit.cli.model_options import model_options
+from acegit.cli.progress import cost_line
+from acegit.edges.models import ModelChoice
+from acegit.jobs.ablate import ablate, budget, remove_harm, require_new_branch
+from acegit.rules.effects import Effect
+from acegit.rules.text import counted, one_line
+from acegit.values.bullet import Entry
+
+
+@click.command("ablate")
+@click.argument("data")
+@click.option(
+    "--calls",
+    type=click.IntRange(1, 1_000_000),
+    metavar="N",
+    help="The most tasks to attempt.  [default: 8 to 40 for each sample]",
+)
+@click.option("--branch", metavar="NAME", help="Remove what is proven harmful, on this new branch.")
+@rev_option
+@json_option
+@data_options
+@model_options
+@pass_place
+def command(
+    place: Place,
+    data: str,
+    calls: int | None,
+    branch: str | None,
+    rev: str,
+    as_json: bool,
+    data_choice: DataChoice,
+    choice: ModelChoice,
+) -> None:
+    """Measure each bullet's effect on the score on DATA, with a 95% interval.
+
+    A negative effect means that the bullet hurts, whatever its votes say. Tasks are done with
+    random halves of the playbook; then the suspects are tried with fresh calls.
+    """
+    began = time.monotonic()
+    store = place.reading(rev)
+    book = store.read(rev)
+    if branch is not None:
+        require_new_branch(store, branch)
+    yardstick = yardstick_for(place, store, book, data, data_choice, choice)
+    plan = budget(book, yardstick.samples, calls)
+    of_all = f" of {len(yardstick.samples):,}" * (len(plan.samples) < len(yardstick.samples))
+    note(
+        f"Budget: at most {plan.calls:,} calls, for {counted(len(book.bullets), 'bullet')} on "
+        f"{counted(len(plan.samples), 'sample')}{of_all}. "
+        f"Leaving out one at a time would take {plan.leave_one_out:,}."
+    )
+    with counting(yardstick, plan.calls) as trials:
+        effects = ablate(store, book, yardstick, plan, trials)
+    entries = {entry.id: entry for entry in book.entries}
+    if as_json:
+        say_json([_fields(effect, entries[effect.id]) for effect in effects])
+    else:
+        say(f"{'effect':>7}  {'95% interval':<16}  {'votes':<9}  bullet")
+        say("\n".join(_line(effect, entries[effect.id]) for effect in effects))
+    note(f"Cost: {cost_line(yardstick.harness.models.usage, time.monotonic() - began)}")
+    proven = [effect.id for effect in effects if effect.harmful]
+    note(f"Proven harmful: {', '.join(proven) or 'none'}")
+    loose = [i for i in proven if not entries[i].pinned]
+    if pinned := [i for i in proven if i not in loose]:
+        note(f"Pinned, so left to you: {', '.join(pinned)}")
+    if branch and remove_harm(store, book, effects, yardstick.title, branch):
+        note(f"Removed on {branch}. To review and keep that:")
+        for words in (("diff", book.commit[:12], branch), ("merge", branch)):
+            note(f"  {command_line(store, book, ('acegit', *words))}")
+    elif branch:
+        note(f"There is nothing to remove, so {branch} was not made.")
+    elif loose:
+        note("To remove them:")
+        note("\n".join(f"  {command_line(store, book, ('acegit', 'revert', i))}" for i in loose))
+
+
+def _fields(effect: Effect, entry: Entry) -> dict[str, object]:
+    return {
+        "id": effect.id,
+        "effect": _rounded(effect.effect),
+        "interval": [_rounded(effect.low), _rounded(effect.high)],
+        "proven_harmful": effect.harmful,
+        "section": entry.section,
+        "content": entry.content,
+        "helpful": entry.helpful,
+        "harmful": entry.harmful,
+    }
+
+
+def _line(effect: Effect, entry: Entry) -> str:
+    size, low, high = (f"{_rounded(x):+.3f}" for x in (effect.effect, effect.low, effect.high))
+    votes = f"+{entry.helpful} -{entry.harmful}"
+    text = f"[{entry.id}] {'HARMFUL ' * effect.harmful}{one_line(entry.content, 70)}"
+    return f"{size:>7}  {low} to {high}  {votes:<9}  {text}"
+
+
+def _rounded(number: float) -> float:
+    # Adding zero turns -0.0, which would read as harm, into 0.0.
+    return round(number, 3) + 0.0

@@ -1,0 +1,56 @@
+"""What bisect, ablate and report share: what they measure by, and a bar that counts calls."""
+
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import PurePath
+
+from tqdm import tqdm
+
+from acegit.cli.common import Place, note
+from acegit.cli.data_options import DataChoice
+from acegit.edges.models import ModelChoice
+from acegit.jobs.evaluate import scorable
+from acegit.services.measured import Yardstick
+from acegit.services.reader import names_in
+from acegit.services.store import Store
+from acegit.services.trials import Trials
+from acegit.values.snapshot import Snapshot
+
+
+def yardstick_for(
+    place: Place, store: Store, book: Snapshot, data: str, how: DataChoice, choice: ModelChoice
+) -> Yardstick:
+    samples = how.samples(place, data)
+    with redirect_stdout(sys.stderr):
+        harness = how.harness(place, store, book, choice, samples)
+    note(f"Scorer: {harness.scorer} ({harness.reason})")
+    tasks = scorable(harness, samples)
+    if left_out := len(samples) - len(tasks):
+        note(f"samples without a label were left out: {left_out} of {len(samples)}")
+    # A report gets passed around, and a command may hold a key.
+    agent = how.judging.agent or (how.judging.agent_command and "an agent command")
+    return Yardstick(harness, tasks, "stdin" if data == "-" else PurePath(data).name, agent)
+
+
+@contextmanager
+def counting(yardstick: Yardstick, most: int | None = None) -> Iterator[Trials]:
+    """Meanwhile, what the user's own functions print goes to stderr: stdout is for results."""
+    bar = tqdm(total=most, unit=" calls", file=sys.stderr, disable=None, leave=False)
+    trials = Trials(yardstick.harness, bar.update)
+    with bar, redirect_stdout(sys.stderr):
+        yield trials
+    if trials.errors:
+        note(f"{trials.errors} of {trials.calls} calls failed, and were left out")
+
+
+def tell(notice: str) -> None:
+    with tqdm.external_write_mode(file=sys.stderr):
+        note(notice)
+
+
+def command_line(store: Store, book: Snapshot, words: Sequence[str]) -> str:
+    """With -p, where the repository has several playbooks."""
+    several = words[0] == "acegit" and len(names_in(store.git, book.commit)) > 1
+    return shlex.join([*words[:2], *(("-p", store.name) if several else ()), *words[2:]])

@@ -1,0 +1,56 @@
+import click
+
+from acegit.cli.common import Place, pass_place, rev_option, say
+from acegit.cli.data_options import DataChoice, data_options
+from acegit.cli.measuring import counting, tell, yardstick_for
+from acegit.cli.model_options import model_options
+from acegit.edges.models import ModelChoice
+from acegit.edges.report_assets import load_assets
+from acegit.jobs.report import overview, score_history
+from acegit.rules.report import page
+
+
+@click.command("report")
+@click.option(
+    "-o", "--output", metavar="FILE", help="`-` is stdout.  [default: <playbook>-report.html]"
+)
+@click.option("--data", metavar="DATA", help="First score commits along the history on this.")
+@click.option(
+    "--points",
+    type=click.IntRange(1),
+    default=8,
+    metavar="N",
+    help="With --data: how many commits.  [default: 8]",
+)
+@rev_option
+@data_options
+@model_options
+@pass_place
+def command(
+    place: Place,
+    output: str | None,
+    data: str | None,
+    points: int,
+    rev: str,
+    data_choice: DataChoice,
+    choice: ModelChoice,
+) -> None:
+    """Write the history, the bullets and what was rejected as one HTML file.
+
+    The page needs no network. It shows the scores and effects that were measured in this clone;
+    without --data, no model is called.
+    """
+    store = place.reading(rev)
+    book = store.read(rev)
+    assets = load_assets()
+    if data is not None:
+        yardstick = yardstick_for(place, store, book, data, data_choice, choice)
+        with counting(yardstick) as trials:
+            score_history(store, book.commit, yardstick, trials, points, tell)
+    html = page(overview(store, book.commit), assets)
+    if output == "-":
+        say(html)
+    else:
+        path = place.path(output or f"{store.name}-report.html")
+        path.write_bytes(html.encode())
+        say(str(path))

@@ -1,0 +1,180 @@
+"""Each bullet's effect, from calls that each saw a random half of the playbook.
+
+A plain comparison of the calls with and without a bullet drowns in the effects of the others.
+But one task usually turns on one bullet. So each sample's scores are first explained by the
+bullet whose presence they follow best, and only what is left over is compared plainly.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from math import exp, lgamma, sqrt
+from random import Random
+from statistics import NormalDist, fmean
+from typing import NamedTuple
+
+from acegit.rules.evidence import net_change
+
+_Z = NormalDist().inv_cdf(0.975)
+# A leftover difference counts from this many standard errors; below, it is taken for noise.
+_REMARKABLE = 2.8
+_PRIOR_SAMPLES = 4
+_POOLING_ROUNDS = 8
+_SUSPICIOUS = 0.25
+# In samples. It keeps one sample alone from proving that a bullet does more harm than good.
+_DOUBT = 0.55
+
+
+class Effect(NamedTuple):
+    id: str
+    effect: float
+    """The score with the bullet minus the score without it."""
+    low: float
+    high: float
+    harmful: bool = False
+    """Proven by fresh calls."""
+
+
+class Cell(NamedTuple):
+    """One bullet and one sample."""
+
+    belief: float = 0.0
+    """The probability that the sample turns on this bullet."""
+    explained: float = 0.0
+    leftover: float = 0.0
+    variance: float = 0.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    cells: Sequence[Cell]
+    scale: float
+    """The widest gap between two scores of one sample."""
+
+    @property
+    def effect(self) -> Effect:
+        n = len(self.cells)
+        explained = sum(cell.explained for cell in self.cells)
+        centre = explained + sum(cell.leftover for cell in self.cells)
+        reach = _Z * sqrt(sum(cell.variance for cell in self.cells) + (_DOUBT * self.scale) ** 2)
+        effect = explained + self._remarkable_leftover
+        low, high = min(effect, centre - reach), max(effect, centre + reach)
+        return Effect(self.id, effect / n, max(-1.0, low / n), min(1.0, high / n))
+
+    @property
+    def victims(self) -> list[int]:
+        """The samples that it seems to hurt, the surest first. Empty if it is no suspect."""
+        falls = [i for i, c in enumerate(self.cells) if c.explained + c.leftover < 0]
+        falls.sort(key=lambda i: (self.cells[i].explained, self.cells[i].leftover))
+        if self._remarkable_leftover < 0:
+            return falls
+        return [i for i in falls if self.cells[i].belief >= _SUSPICIOUS]
+
+    def retried(self, differences: Mapping[int, Sequence[float]]) -> "Finding":
+        """With fresh calls in place of those that raised the suspicion, which may be luck."""
+        cells = list(self.cells)
+        tried = {i: row for i, row in differences.items() if row}
+        error = net_change(list(tried.values()))[1]
+        for i, row in tried.items():
+            cells[i] = Cell(1.0, fmean(row), 0.0, error**2 / len(tried))
+        return replace(self, cells=cells)
+
+    @property
+    def _remarkable_leftover(self) -> float:
+        leftover = sum(cell.leftover for cell in self.cells)
+        noise = sum(cell.variance for cell in self.cells)
+        return leftover if leftover**2 > _REMARKABLE**2 * noise + 1e-12 else 0.0
+
+
+def deal(bullets: int, passes: int, chance: Random) -> list[int]:
+    """For one sample: each bullet's passes, as bits. Every bullet is in half of them."""
+    hands: list[int] = []
+    while len(hands) < bullets:
+        if (bits := chance.getrandbits(passes)).bit_count() == passes // 2:
+            hands.append(bits)
+    return hands
+
+
+def findings(
+    ids: Sequence[str], hands: Sequence[Sequence[int]], scores: Sequence[Sequence[float | None]]
+) -> list[Finding]:
+    """`hands` and `scores` have one row for each sample. A failed call's score is None."""
+    rows = [_Row(dealt, found) for dealt, found in zip(hands, scores, strict=True)]
+    beliefs = _pooled_beliefs(rows, len(ids))
+    table = [row.cells(belief) for row, belief in zip(rows, beliefs, strict=True)]
+    scale = max(row.gap for row in rows) or 1.0
+    columns = zip(*table, strict=True)
+    return [Finding(i, cells, scale) for i, cells in zip(ids, columns, strict=True)]
+
+
+class _Row:
+    """One sample's scores, split by each bullet in turn."""
+
+    def __init__(self, hands: Sequence[int], scores: Sequence[float | None]) -> None:
+        self.hands = hands
+        self.scores = {1 << n: score for n, score in enumerate(scores) if score is not None}
+        worst = min(self.scores.values(), default=0.0)
+        self.gap = max(self.scores.values(), default=0.0) - worst
+        self.contrasts: list[float] = []
+        self.likelihoods: list[float] = []
+        if self.gap:
+            # Stretched to run from 0 to 1, so that partial scores weigh like right and wrong.
+            stretched = {bit: (score - worst) / self.gap for bit, score in self.scores.items()}
+            whole = _log_chance(sum(stretched.values()), len(stretched))
+            for hand in hands:
+                inside, outside = _split(stretched, hand)
+                apart = sum(_log_chance(sum(side), len(side)) for side in (inside, outside))
+                contrast = round(_contrast(inside, outside), 9)
+                self.contrasts.append(contrast * self.gap)
+                self.likelihoods.append(exp(min(apart - whole, 200)) if contrast else 0.0)
+
+    def cells(self, beliefs: Sequence[float]) -> list[Cell]:
+        count = len(self.scores)
+        if not self.gap:
+            # With fewer than two answers, any bullet might have decided this sample.
+            return [Cell(variance=float(count < 2))] * len(self.hands)
+        explained = [p * contrast for p, contrast in zip(beliefs, self.contrasts, strict=True)]
+        rest = {
+            bit: score - sum(e for e, hand in zip(explained, self.hands, strict=True) if hand & bit)
+            for bit, score in self.scores.items()
+        }
+        mean = fmean(rest.values())
+        noise = 4 * sum((r - mean) ** 2 for r in rest.values()) / max(1, count - 2) / count
+        return [
+            Cell(p, p * c, _contrast(*_split(rest, hand)), noise + p * (1 - p) * c * c)
+            for p, c, hand in zip(beliefs, self.contrasts, self.hands, strict=True)
+        ]
+
+
+def _pooled_beliefs(rows: Sequence[_Row], bullets: int) -> list[list[float]]:
+    """A bullet that explains other samples, in the same direction, is likelier to explain this."""
+    beliefs = [[0.0] * len(row.contrasts) for row in rows]
+    credit = [[_PRIOR_SAMPLES / (2 * bullets)] * bullets for _direction in ("up", "down")]
+    unexplained = float(_PRIOR_SAMPLES + len(rows))
+    for _ in range(_POOLING_ROUNDS):
+        for row, belief in zip(rows, beliefs, strict=True):
+            sides = [credit[contrast < 0] for contrast in row.contrasts]
+            unexplained += sum(belief)
+            weights = [(side[j] - belief[j]) * row.likelihoods[j] for j, side in enumerate(sides)]
+            total = sum(weights) + unexplained - 1
+            for j, side in enumerate(sides):
+                side[j] += weights[j] / total - belief[j]
+                belief[j] = weights[j] / total
+            unexplained -= sum(belief)
+    return beliefs
+
+
+def _split(scores: Mapping[int, float], hand: int) -> tuple[list[float], list[float]]:
+    inside = [score for bit, score in scores.items() if hand & bit]
+    return inside, [score for bit, score in scores.items() if not hand & bit]
+
+
+def _contrast(inside: Sequence[float], outside: Sequence[float]) -> float:
+    return sum(inside) / len(inside) - sum(outside) / len(outside) if inside and outside else 0.0
+
+
+@lru_cache(maxsize=4096)
+def _log_chance(right: float, calls: int) -> float:
+    """Of these answers, if their rate of success is unknown (Jeffreys's prior)."""
+    return lgamma(right + 0.5) + lgamma(calls - right + 0.5) - lgamma(calls + 1) - 2 * lgamma(0.5)
