@@ -30,13 +30,13 @@ IDENTITY = {
 
 
 def worker(folder: Path, share: int, acknowledged: Path) -> None:
-    live = Live(folder / "repo")
+    live, parent = Live(folder / "repo"), os.getppid()
     with acknowledged.open("ab", buffering=0) as log:
         for _ in range(share - len(acknowledged.read_text().split())):
             log.write(f"{tell(live, os.urandom(6).hex())}\n".encode())
             time.sleep(random.uniform(0, 0.3))
-    while True:
-        live.wait()
+    while os.getppid() == parent:
+        live.wait(5)
         time.sleep(0.5)
 
 
@@ -77,7 +77,7 @@ def approve(repo: Path, squash: bool) -> int:
 
 def serve_model() -> tuple[int, str]:
     """In a process of its own, so that the workers are forked from one without threads."""
-    reading, writing = os.pipe()
+    (reading, writing), parent = os.pipe(), os.getpid()
     if pid := os.fork():
         return pid, os.read(reading, 200).decode()
     try:
@@ -85,7 +85,8 @@ def serve_model() -> tuple[int, str]:
         teach(server)
         server.intercept = lambda body: server.requests.clear()
         os.write(writing, server.url.encode())
-        signal.pause()
+        while os.getppid() == parent:
+            time.sleep(1)
     finally:
         os._exit(1)
 
@@ -102,12 +103,16 @@ def run(folder: Path, processes: int, outcomes: int, seconds: float) -> bool:
     def acknowledged() -> list[str]:
         return [key for log in folder.glob("acknowledged-*") for key in log.read_text().split()]
 
+    progress, stalled = 0, 0
     pids = [start(folder, number, share) for number, share in enumerate(shares)]
     try:
         while len(acknowledged()) < outcomes or observer.wait(0)[:2] != (0, 0):
             if time.monotonic() - began > seconds:
                 raise SystemExit(f"not done in {seconds} s: {observer.wait(0)}")
-            time.sleep(chance.uniform(0.05, 0.6))
+            # On a slow machine, a few processes could all be killed faster than one can learn.
+            before, progress = progress, len(acknowledged()) - sum(observer.wait(0)[:2])
+            stalled = 0 if progress > before else stalled + 1
+            time.sleep(chance.uniform(0.05, 0.6) * 2 ** min(stalled // processes, 5))
             number = chance.randrange(processes)
             kill(pids[number])
             pids[number] = start(folder, number, shares[number])
