@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from acegit.edges.pace import paced_client
 from acegit.rules.text import count_tokens, one_line
 from acegit.values.chat import Reply, Request, Usage
 from acegit.values.errors import CallError, ModelError
@@ -57,7 +58,7 @@ class ServerModel:
         with self._lock:
             if self._client is None:
                 # A proxy from the environment cannot reach our own loopback port.
-                http = openai.DefaultHttpxClient(trust_env=not self._embedded)
+                http = paced_client(trust_env=not self._embedded)
                 if not self._trusted:
                     http.event_hooks["request"].append(_strip_headers)
                 self._client = openai.OpenAI(

@@ -76,6 +76,10 @@ class Models:
     def of(self, role: str) -> Model:
         return self._by_role[role]
 
+    def wrapped(self, wrap: Callable[[Model], Model]) -> "Models":
+        """The same models, each behind a cache or a limit, with a count of their own."""
+        return Models({role: wrap(metered._model) for role, metered in self._by_role.items()})
+
     def _count(self, usage: Usage) -> None:
         with self._lock:
             self.usage += usage
