@@ -209,3 +209,16 @@ def test_a_small_curator_may_skip_what_is_near_a_rejected_lesson():
     model = Replies(PRINTER, {"section": "general", "action": "SKIP"}, small=True)
     assert learn(model, playbook(rejected=rejected), tried(0)).delta.operations == ()
     assert "Turned down: A jammed printer" in model.prompt()
+
+
+def test_a_small_model_must_show_its_working_after_a_lesson_that_is_a_method():
+    model = Replies({"answer": "2"}, small=True)
+    generate(model, playbook("Ratio: Divide first.", LESSON), TASK)
+    direct, worked = model.asked[0].schema["anyOf"]
+    assert direct["properties"]["closest_lesson"]["enum"] == [LESSON]
+    assert list(worked["properties"]) == ["key_words", "closest_lesson", "working", "answer"]
+
+
+def test_a_small_models_right_calculation_is_no_lucky_guess():
+    worked = Trajectory(Sample("Half of 4?", "2"), Attempt("2", "4 / 2 = 2"), 1)
+    assert learn(Replies(small=True), playbook(), worked).delta.operations == ()

@@ -1,5 +1,6 @@
 """The Generator: one task, with the playbook in the prompt."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from acegit.values.snapshot import Snapshot
 
 TOPIC = "Topic: "
 _LONGEST_QUOTE = 200
+_NAMES_ANSWER = re.compile(r"[:,] answer(?: \S+){1,6}$", re.IGNORECASE)
 
 
 def generate(model: Model, book: Snapshot, sample: Sample) -> Attempt:
@@ -60,7 +62,7 @@ def _by_quoting(
         reasoning = f"{TOPIC}{reply.get('key_words', '')}\n{reply.get('working', '')}"
         return Attempt(str(reply["answer"]).strip(), reasoning.strip(), (used,) if used else ())
 
-    schema = schemas.terse_generator(list(quotes))
+    schema = schemas.terse_generator(list(quotes), list(filter(_NAMES_ANSWER.search, quotes)))
     return ask(model, book, Request("generator", messages, schema), read)
 
 

@@ -61,13 +61,18 @@ CURATOR = record(reasoning=TEXT, operations=_list({"anyOf": _OPERATIONS}))
 LONGEST_ADVICE = 400
 
 
-def terse_generator(quotes: Sequence[str]) -> Schema:
-    # There is no way to quote nothing: offered one, the model passes over lessons that fit.
-    start = {"key_words": _up_to(80)} | ({"closest_lesson": one_of(*quotes)} if quotes else {})
-    # Two whole shapes, because llama.cpp would move an optional key behind the answer.
-    return {
-        "anyOf": [record(**start, answer=TEXT), record(**start, working=_up_to(600), answer=TEXT)]
-    }
+def terse_generator(quotes: Sequence[str], rules: Sequence[str]) -> Schema:
+    """`rules` are the quotes that name an answer. After any other, the working is required."""
+
+    def start(choices: Sequence[str]) -> dict[str, Schema]:
+        # There is no way to quote nothing: offered one, the model passes over lessons that fit.
+        quote = {"closest_lesson": one_of(*choices)} if choices else {}
+        return {"key_words": _up_to(80), **quote}
+
+    worked = record(**start(quotes), working=_up_to(600), answer=TEXT)
+    if quotes and not rules:
+        return worked
+    return {"anyOf": [record(**start(rules), answer=TEXT), worked]}
 
 
 def terse_reflector(tagging: bool, rule: str | None) -> Schema:

@@ -5,6 +5,7 @@ mangles it. So it only names a topic and gives advice; code joins the two into a
 """
 
 import re
+from functools import partial
 
 from acegit.formats.loose_json import read_object
 from acegit.rules.select import ranked
@@ -25,16 +26,18 @@ from acegit.values.snapshot import Snapshot
 
 _LONGEST_NAME = 40
 _LONGEST_TOPIC = 90
+_CALCULATION = re.compile(r"[\d)] ?[*/+=] ?[-$(\d]|[\d)] - [$(\d]")
 
 
 def confirm(book: Snapshot, trajectory: Trajectory) -> Reflection | None:
-    """A right answer from a bullet that fits the task needs a vote, and no call."""
-    used = bullets_used(book, trajectory)
-    if trajectory.score != 1 or not used:
+    """A right answer needs no call, unless it was a lucky guess."""
+    if trajectory.score != 1:
         return None
+    used = bullets_used(book, trajectory)
     words = frozenset(terms(trajectory.sample.input))
     if not any(_fits(entry.content, words) for entry in used):
-        return None
+        calculated = _CALCULATION.search(trajectory.attempt.reasoning)
+        return Reflection("The answer was worked out rightly.") if calculated else None
     votes = tuple(Vote(entry.id, "helpful") for entry in used)
     return Reflection("The playbook led to the right answer.", votes=votes)
 
@@ -95,7 +98,7 @@ def curate(model: Model, book: Snapshot, trajectory: Trajectory, found: Reflecti
         shown = {"reflection": found, "bullets": old, "rejected": rejected, "sections": sections}
         schema = schemas.terse_curator(sections, actions)
         request = Request("curator", prompt(book, "curator_small", shown), schema)
-        choice = ask(model, book, request, lambda *reply: read_object(*reply, ("action",)))
+        choice = ask(model, book, request, partial(read_object, keys=("action",)))
     if choice["action"] == "SKIP":
         return Delta("A person turned this lesson down before.")
     if choice["action"] == "UPDATE" and old:
