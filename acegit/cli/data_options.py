@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
 import click
 
 from acegit.cli.common import Place, note
+from acegit.edges.allowance import Allowance
 from acegit.edges.models import ModelChoice, Models
+from acegit.edges.reply_cache import ReplyCache
 from acegit.formats.data import Layout, read_samples
 from acegit.formats.text import LARGEST_DATA, decode, refuse_if_larger
 from acegit.rules.scorers import SCORERS
@@ -21,6 +23,15 @@ from acegit.values.sample import Sample
 from acegit.values.snapshot import Snapshot
 
 _FUNCTION = "FILE.py:FUNC"
+# Bisect and ablate ask the same thing again to tell noise from an effect, so they get no cache.
+_CACHING = ("eval", "review", "propose")
+
+
+class _CacheOption(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        return super().get_help_record(ctx) if ctx.command.name in _CACHING else None
+
+
 _OPTIONS = (
     click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the first N samples."),
     click.option(
@@ -66,6 +77,12 @@ _OPTIONS = (
         metavar="SECONDS",
         help="How long your agent, judge or scorer may take over one task.  [default: 600]",
     ),
+    click.option(
+        "--cache",
+        cls=_CacheOption,
+        metavar="DIR",
+        help="Keep the model's replies here, and reuse them for the same request.",
+    ),
 )
 _AGENTS = ("agent", "agent_command")
 _JUDGES = ("scorer", "judge", "judge_command", "rubric")
@@ -76,6 +93,7 @@ class DataChoice:
     layout: Layout
     judging: HarnessChoice
     limit: int | None = None
+    cache: str | None = None
 
     def samples(self, place: Place, name: str, *, whole: bool = False) -> list[Sample]:
         """The samples of a file, or of stdin for `-`. `whole` sets --limit aside."""
@@ -90,9 +108,13 @@ class DataChoice:
         book: Snapshot,
         choice: ModelChoice,
         samples: Sequence[Sample],
+        allowance: Allowance | None = None,
     ) -> Harness:
         """The models, the agent and the judge, by the settings of `book`."""
         models = Models.choose(choice, book.settings, store.git.config)
+        cache = ReplyCache(place.path(self.cache)) if self.cache else None
+        for layer in filter(None, (cache, allowance)):
+            models = models.wrapped(layer.wrap)
         judging = self.judging
         with suppress(OSError, ValueError):  # A rubric's own text may be no possible path.
             if judging.rubric and place.path(judging.rubric).is_file():
@@ -101,9 +123,10 @@ class DataChoice:
         if judging.rubric is not None and len(judging.rubric.split()) < 2:
             raise InputError(self.judging.rubric or "--rubric", None, "there is no rubric there")
         here = place.path(".")
-        return Harness.choose(
+        harness = Harness.choose(
             judging, models, book, samples, store.git.config, here, store.git.root
         )
+        return replace(harness, keeping=cache.keeping) if cache else harness
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -115,6 +138,8 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
             given = [f"--{name.replace('_', '-')}" for name in rivals if options[name] is not None]
             if len(given) > 1:
                 raise click.UsageError(f"give only one of {' and '.join(given)}")
+        if options["cache"] and click.get_current_context().command.name not in _CACHING:
+            raise click.UsageError(f"--cache is only for {', '.join(_CACHING)}")
         layout = Layout(
             options.pop("input_column"),
             options.pop("label_column"),
@@ -126,7 +151,7 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
         )
         named = {name: options.pop(name) for name in (*_AGENTS, *_JUDGES)}
         judging = HarnessChoice(**named, timeout=options.pop("task_timeout"))
-        data_choice = DataChoice(layout, judging, options.pop("limit"))
+        data_choice = DataChoice(layout, judging, options.pop("limit"), options.pop("cache"))
         command(*args, data_choice=data_choice, **options)
 
     decorated: Callable[..., None] = with_choice

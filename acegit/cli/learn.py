@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -9,12 +10,23 @@ from acegit.cli.common import Place, note, pass_place, say
 from acegit.cli.data_options import DataChoice, data_options
 from acegit.cli.model_options import model_options
 from acegit.cli.progress import next_step, showing, summary
+from acegit.edges.allowance import Allowance
 from acegit.edges.models import ModelChoice
 from acegit.jobs.learn import Course, learn
 from acegit.jobs.run_branch import default_branch
+from acegit.rules.traces import shard_of
 from acegit.services.reader import names_in
 from acegit.services.store import Store
 from acegit.values.errors import AcegitError
+
+
+def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch("([0-9]{1,6})/([0-9]{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("write I/N with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
 
 
 @click.command("learn")
@@ -27,6 +39,14 @@ from acegit.values.errors import AcegitError
     metavar="N",
     help="Passes over the data.  [default: 1]",
 )
+@click.option(
+    "--batch",
+    type=click.IntRange(1, 1000),
+    default=1,
+    metavar="N",
+    help="Run N samples side by side, on the same playbook.  [default: 1]",
+)
+@click.option("--gate", metavar="DATA", help="Keep a batch's lessons unless this score falls.")
 @click.option("--validation", metavar="DATA", help="Score each epoch on this and pick the best.")
 @click.option("--online", is_flag=True, help="One pass, in order, reporting the running score.")
 @click.option(
@@ -34,6 +54,11 @@ from acegit.values.errors import AcegitError
     type=click.IntRange(1, 100),
     metavar="N",
     help="The most rounds of reflection on a sample.  [default: 1; embedded model: 2]",
+)
+@click.option("--max-calls", type=click.IntRange(1), metavar="N", help="Stop within N model calls.")
+@click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="Stop at about N tokens.")
+@click.option(
+    "--shard", callback=_shard, metavar="I/N", help="Learn part I of N, on its own branch."
 )
 @click.option("--merge", is_flag=True, help="Merge and refine at the end, without a review.")
 @click.option("--squash", is_flag=True, help="With --merge: as one commit.")
@@ -45,9 +70,14 @@ def command(
     data: str,
     branch: str | None,
     epochs: int,
+    batch: int,
+    gate: str | None,
     validation: str | None,
     online: bool,
     rounds: int | None,
+    max_calls: int | None,
+    max_tokens: int | None,
+    shard: tuple[int, int] | None,
     merge: bool,
     squash: bool,
     data_choice: DataChoice,
@@ -66,6 +96,14 @@ def command(
     book = store.read()
     samples = data_choice.samples(place, data)
     held_out = data_choice.samples(place, validation, whole=True) if validation else []
+    guards = data_choice.samples(place, gate, whole=True) if gate else []
+    # From every shard's samples, so that all shards choose the same scorer.
+    everything = [*samples, *held_out, *guards]
+    if shard:
+        samples = [sample for sample in samples if shard_of(sample, shard[1]) == shard[0]]
+        if not samples:
+            say("None of the samples falls into shard {}/{}.".format(*shard))
+            return
     # Not the address: a local server often comes back on another port.
     models = json.dumps(
         [
@@ -75,12 +113,15 @@ def command(
     )
     if branch is None:
         settings = models, rounds, online, data_choice.judging.identity, astuple(data_choice.layout)
-        branch = default_branch(store.name, _lasting_name(place, store, data), *settings)
+        gated = [_lasting_name(place, store, gate)] if gate else []
+        branch = default_branch(store.name, _lasting_name(place, store, data), *settings, *gated)
+        branch += "-{}of{}".format(*shard) if shard else ""
+    allowance = Allowance(max_calls, max_tokens)
     with showing(online=online) as progress:
-        harness = data_choice.harness(place, store, book, choice, [*samples, *held_out])
-        if any(harness.can_judge(s) and s.score is None for s in (*samples, *held_out)):
+        harness = data_choice.harness(place, store, book, choice, everything, allowance)
+        if any(harness.can_judge(s) and s.score is None for s in everything):
             note(f"Scorer: {harness.scorer} ({harness.reason})")
-        course = Course(samples, branch, epochs, rounds, held_out, models)
+        course = Course(samples, branch, epochs, rounds, held_out, models, batch, guards, allowance)
         report = learn(store, harness, course, progress)
     say(summary(report, online=online))
     in_vain = report.failed and not report.learned
@@ -89,8 +130,10 @@ def command(
         say("\n" + _merge(store, report.to_merge, squash))
         kept = True
     say("\n" + next_step(report, _program(place, store), kept=kept))
-    if report.stopped or in_vain:
-        raise AcegitError(report.stopped or "every sample that was tried failed")
+    if report.stopped and not report.spent:
+        raise AcegitError(report.stopped)
+    if in_vain:
+        raise AcegitError("every sample that was tried failed")
 
 
 def _program(place: Place, store: Store) -> str:

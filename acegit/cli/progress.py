@@ -10,6 +10,7 @@ from typing import NoReturn
 from tqdm import tqdm
 
 from acegit.jobs.evaluate import Evaluation, Outcome, evaluate, scorable
+from acegit.jobs.gate import Ruling
 from acegit.jobs.learn import Report, Step, Watcher
 from acegit.jobs.validation import Checkpoint
 from acegit.rules.stats import interval
@@ -66,6 +67,10 @@ class Progress(Watcher):
     def validated(self, checkpoint: Checkpoint) -> None:
         self._bars.pop().close()
         self._write(f"Validation {_when(checkpoint)}: {checkpoint.score:.3f}")
+
+    def ruled(self, ruling: Ruling) -> None:
+        self._bars.pop().close()
+        self._write(f"Gate: lessons {'kept' if ruling.passed else 'held back'}, {ruling}")
 
     def notify(self, notice: str) -> None:
         self._write(notice)
@@ -137,6 +142,9 @@ def summary(report: Report, *, online: bool = False) -> str:
         failed = f", {point.errors} failed" if point.errors else ""
         line = f"{point.score:.3f} (n={point.n}{failed}) at {point.commit[:12]}, {_when(point)}"
         rows.append(("Validation", line + (" <- best" if point == report.best else "")))
+    if report.rulings:
+        passed = sum(ruling.passed for ruling in report.rulings)
+        rows.append(("Gate", f"{passed} of {len(report.rulings)} batches with lessons passed"))
     rows.append(("Bullets", f"{report.bullets} ({report.bullets - report.bullets_before:+d})"))
     rows.append(("Cost", cost_line(report.usage, report.seconds)))
     return "\n".join(f"{name:<13}{text}" for name, text in rows)
@@ -145,6 +153,8 @@ def summary(report: Report, *, online: bool = False) -> str:
 def next_step(report: Report, program: str = "acegit", *, kept: bool = False) -> str:
     """`kept` says that the lessons are on the current branch already."""
     again = "Run the same command again to "
+    if report.spent:
+        return f"Stopped: {report.stopped}. {again}go on from here."
     if report.stopped:
         return again + "go on from here."
     lines = [again + "retry the samples that failed."] if report.failed else []

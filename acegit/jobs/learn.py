@@ -7,17 +7,22 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
+from acegit.edges.allowance import Allowance, SpentError
+from acegit.jobs.batch import Batches, Drawn, is_fatal
 from acegit.jobs.evaluate import Outcome
-from acegit.jobs.lesson import hold_budget, learn_sample
+from acegit.jobs.gate import Gate, Ruling, held_back, with_lessons
+from acegit.jobs.lesson import hold_budget, learn_sample, plan_for
 from acegit.jobs.run_branch import open_branch
 from acegit.jobs.validation import Checkpoint, Validation
 from acegit.rules.traces import sample_keys
 from acegit.services.harness import Harness
+from acegit.services.roles.study import Lesson
 from acegit.services.store import Store
 from acegit.values.change import Change
 from acegit.values.chat import Usage
 from acegit.values.errors import AcegitError, CallError, ReplyError
 from acegit.values.sample import Sample
+from acegit.values.snapshot import Snapshot
 
 __all__ = ["Course", "Report", "Watcher", "learn", "learn_sample"]
 
@@ -35,6 +40,10 @@ class Course:
     validation: Sequence[Sample] = ()
     settings: str = ""
     """Names the models, so that validation scores from other ones are not reused."""
+    batch: int = 1
+    gate: Sequence[Sample] = ()
+    allowance: Allowance = field(default_factory=Allowance)
+    """The one that the harness's models are wrapped in."""
 
 
 class Step(NamedTuple):
@@ -60,6 +69,8 @@ class Watcher:
 
     def validated(self, checkpoint: Checkpoint) -> None: ...
 
+    def ruled(self, ruling: Ruling) -> None: ...
+
     def notify(self, notice: str) -> None: ...
 
 
@@ -83,6 +94,9 @@ class Report:
     seconds: float = 0
     stopped: str | None = None
     """Why the run ended early."""
+    spent: bool = False
+    """Whether that was only a limit that the user had set."""
+    rulings: list[Ruling] = field(default_factory=list)
 
     @property
     def to_merge(self) -> str | None:
@@ -99,7 +113,7 @@ def learn(store: Store, harness: Harness, course: Course, watcher: Watcher | Non
     try:
         run.go()
     except AcegitError as error:
-        run.report.stopped = str(error)
+        run.report.stopped, run.report.spent = str(error), isinstance(error, SpentError)
     except KeyboardInterrupt:
         run.report.stopped = "interrupted"
     report = run.close()
@@ -117,6 +131,8 @@ class _Run:
         self.report = Report(self.branch, len(self.samples) * course.epochs)
         self.report.bullets_before = len(store.read(self._tip() or "HEAD").bullets)
         self.dead_calls = 0
+        self.gate = Gate(harness, course.gate) if course.gate else None
+        self.batches = Batches(harness, course.allowance, course.rounds)
         self.validation = None
         if course.validation:
             self.validation = Validation(
@@ -159,38 +175,70 @@ class _Run:
         pairs = zip(keys, self.samples, strict=True)
         pending = deque(pair for pair in pairs if pair[0] not in self.finished)
         while pending:
-            # A few bad rows side by side must not pass for a dead server: try one far from them.
-            index = len(pending) // 2 if self.dead_calls >= _SUSPICIOUS else 0
-            key, sample = pending[index]
-            del pending[index]
-            change, error = self._learn(key, sample)
-            if (score := self.finished.get(key)) is not None:
-                scores.append(score)
-            running = fmean(scores) if scores else None
-            self.watcher.stepped(Step(sample, epoch, change, error, running))
-            if self.dead_calls >= _DEAD:
-                raise AcegitError(f"{_DEAD} calls in a row failed, the last with: {error}")
-            if change and change.bullets:
+            book = self.store.recall(self._tip() or "HEAD")
+            batch = self._next_batch(pending, book)
+            todo = {key: sample for key, sample in batch.items() if key not in book.ledger.samples}
+            drawn = self.batches.draw(book, todo)
+            before = self.report.learned
+            changes = self._land(book, drawn)
+            for key, sample in batch.items():
+                if not isinstance(result := drawn.get(key), AcegitError):
+                    self._finish(key, changes.get(key), scores)
+                elif is_fatal(result):
+                    continue
+                error = str(result) if isinstance(result, CallError) else None
+                self.report.failed += error is not None
+                running = fmean(scores) if scores else None
+                self.watcher.stepped(Step(sample, epoch, changes.get(key), error, running))
+            if any(change.bullets for change in changes.values()):
                 self._hold_budget()
-            if change and self.report.learned % _TIDY_EVERY == 0:
+            self._stop_if_hopeless(list(drawn.values()))
+            if self.report.learned // _TIDY_EVERY > before // _TIDY_EVERY:
                 self.store.tidy()
 
-    def _learn(self, key: str, sample: Sample) -> tuple[Change | None, str | None]:
-        try:
-            landed = learn_sample(
-                self.store, self.harness, sample, key, self.branch, rounds=self.course.rounds
-            )
-        except CallError as error:
-            self.report.failed += 1
-            self.dead_calls = 0 if isinstance(error, ReplyError) else self.dead_calls + 1
-            return None, str(error)
-        self.dead_calls = 0
-        if landed and landed.change.record:
+    def _next_batch(self, pending: deque[tuple[str, Sample]], book: Snapshot) -> dict[str, Sample]:
+        attempts = self.gate.attempts(book) if self.gate else 0
+        size = self.batches.size(min(self.course.batch, len(pending)), pending[0][1], attempts)
+        if self.dead_calls < _SUSPICIOUS:
+            return dict(pending.popleft() for _ in range(size))
+        # A few bad rows side by side must not pass for a dead server: try one far from them.
+        key, sample = pending[len(pending) // 2]
+        del pending[len(pending) // 2]
+        return {key: sample}
+
+    def _land(self, book: Snapshot, drawn: dict[str, Drawn]) -> dict[str, Change]:
+        lessons = {key: result for key, result in drawn.items() if isinstance(result, Lesson)}
+        if self.gate and (trial := with_lessons(book, lessons)):
+            self.watcher.validating(self.gate.attempts(book))
+            ruling = self.gate.rule(book, trial, self.watcher.scored)
+            self.report.rulings.append(ruling)
+            self.watcher.ruled(ruling)
+            if not ruling.passed:
+                lessons = {key: held_back(lesson, ruling) for key, lesson in lessons.items()}
+        plans = [plan_for(lesson, key, book) for key, lesson in lessons.items()]
+        landed = self.store.write_all(plans, self.branch) if plans else []
+        return {key: one.change for key, one in zip(lessons, landed, strict=True) if one}
+
+    def _finish(self, key: str, change: Change | None, scores: list[float]) -> None:
+        if change and change.record:
             self.report.learned += 1
-            self.finished[key] = landed.change.record.score
-            return landed.change, None
-        self.finished[key] = self.store.read(self._tip() or "HEAD").ledger.samples.get(key)
-        return None, None
+            self.finished[key] = change.record.score
+        else:
+            self.finished[key] = self.store.read(self._tip() or "HEAD").ledger.samples.get(key)
+        if (score := self.finished[key]) is not None:
+            scores.append(score)
+
+    def _stop_if_hopeless(self, drawn: list[Drawn]) -> None:
+        errors = [result for result in drawn if isinstance(result, AcegitError)]
+        for error in filter(is_fatal, errors):
+            raise error
+        if len(errors) < len(drawn) or any(isinstance(error, ReplyError) for error in errors):
+            self.dead_calls = 0
+        elif errors:
+            # However large a batch is, its failure only raises suspicion.
+            self.dead_calls += min(len(errors), max(1, _SUSPICIOUS - self.dead_calls))
+            if self.dead_calls >= _DEAD:
+                raise AcegitError(f"{_DEAD} calls in a row failed, the last with: {errors[-1]}")
 
     def _hold_budget(self) -> None:
         if refined := hold_budget(self.store, self.branch):

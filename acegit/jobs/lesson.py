@@ -9,12 +9,13 @@ from dataclasses import replace
 from acegit.rules.apply import apply_delta, restrain
 from acegit.rules.refine import refine
 from acegit.rules.render import render
+from acegit.rules.stale import brought_up_to_date
 from acegit.rules.text import count_tokens
 from acegit.rules.traces import abridge
 from acegit.services.harness import Harness
 from acegit.services.redact import Redactor
 from acegit.services.roles.study import Lesson, study
-from acegit.services.store import Landed, Store
+from acegit.services.store import Landed, Plan, Store
 from acegit.values.change import Change, Stamp
 from acegit.values.sample import Sample, Trajectory
 from acegit.values.snapshot import Snapshot
@@ -57,16 +58,24 @@ def draw(harness: Harness, book: Snapshot, sample: Sample, rounds: int | None = 
 
 
 def land(store: Store, lesson: Lesson, key: str, branch: str, start: str = "HEAD") -> Landed | None:
+    return store.write(plan_for(lesson, key), branch, start)
+
+
+def plan_for(lesson: Lesson, key: str, seen: Snapshot | None = None) -> Plan:
+    """`seen` is the playbook that the lesson was drawn from, if others may land before it."""
+
     def plan(book: Snapshot, stamp: Stamp) -> Change | None:
         # Asked again under the lock: another process may have finished this sample meanwhile.
         if key in book.ledger.samples:
             return None
-        delta, notices = restrain(book, Redactor.of(book.settings).delta(lesson.delta))
+        redactor = Redactor.of(book.settings)
+        delta, lapsed = brought_up_to_date(lesson.delta, seen or book, book)
+        delta, notices = restrain(book, redactor.delta(delta))
         change = apply_delta(book, replace(delta, sample=key), stamp)
-        earlier = map(Redactor.of(book.settings).text, lesson.notices)
-        return replace(change, notices=(*earlier, *notices, *change.notices))
+        earlier = map(redactor.text, lesson.notices)
+        return replace(change, notices=(*earlier, *lapsed, *notices, *change.notices))
 
-    return store.write(plan, branch, start)
+    return plan
 
 
 def hold_budget(store: Store, branch: str) -> Landed | None:

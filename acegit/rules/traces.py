@@ -32,6 +32,11 @@ def sample_keys(samples: Iterable[Sample], epoch: int = 1) -> list[str]:
     return keys
 
 
+def shard_of(sample: Sample, shards: int) -> int:
+    """From 1. By content, so that adding rows moves none, and equal rows keep their keys."""
+    return int(sample.digest, 16) % shards + 1
+
+
 def cited(book: Snapshot, text: str) -> tuple[str, ...]:
     """The bullets that an agent named. A playbook that a tool printed is no citation."""
     ids = cited_ids(_RENDERED.sub("", text), book.bullets.keys() | book.folded.keys())

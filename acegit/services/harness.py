@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -56,6 +57,10 @@ class Harness:
     """Why that one."""
     workers: int
     identity: str
+    calls: int = 1
+    """The model calls that one attempt usually takes."""
+    keeping: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Around each attempt, so that a cache keeps the replies of those that succeed."""
 
     @classmethod
     def choose(
@@ -98,6 +103,7 @@ class Harness:
             reason,
             1 if alone else _CALLS_AT_ONCE,
             choice.identity + name,
+            (not (choice.agent or choice.agent_command)) + bool(choice.rubric),
         )
 
     @classmethod
@@ -112,10 +118,11 @@ class Harness:
 
     def attempt(self, book: Snapshot, sample: Sample) -> Trajectory:
         """Do the task with this playbook, and judge the answer. Raises CallError."""
-        attempt = self.agent(book, sample)
-        if not self.can_judge(sample):
-            return Trajectory(sample, attempt)
-        return Trajectory(sample, attempt, *self.judge(sample, attempt.answer))
+        with self.keeping():
+            attempt = self.agent(book, sample)
+            if not self.can_judge(sample):
+                return Trajectory(sample, attempt)
+            return Trajectory(sample, attempt, *self.judge(sample, attempt.answer))
 
     def recount(self, book: Snapshot, trace: Sample) -> Trajectory:
         """What a trace says happened. It is judged only if it brings no score of its own."""
