@@ -57,7 +57,7 @@ def main(data, tasks, out, arms, epochs, split, limit, choice: ModelChoice) -> N
 
 
 def _samples(folder: Path, task: str, part: str) -> list[Sample]:
-    files = sorted(folder.glob(f"{task}_{part}*"))
+    files = [*folder.glob(f"{task}_{part}*"), *folder.glob(f"{task}/data/{part}*")]
     if len(files) != 1:
         raise AcegitError(f"{folder} must hold one file named {task}_{part}*, not {len(files)}")
     samples = read_samples(files[0].read_bytes(), files[0].name)

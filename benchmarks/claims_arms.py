@@ -123,7 +123,8 @@ class Bench:
 
     def warm_online(self) -> Result:
         warm_up = self._learn("offline", draw, self.epochs)
-        return _online(warm_up, self._learn("warm-online", draw, 1, self.test, warm_up[-1]["at"]))
+        branch, start = f"online-after-{self.epochs}", warm_up[-1]["at"]
+        return _online(warm_up, self._learn(branch, draw, 1, self.test, start))
 
     def _learn(
         self, branch: str, teacher: Teacher, epochs: int, samples=(), start: str = "HEAD"

@@ -1,6 +1,6 @@
 """Can bisect and ablate find one harmful bullet among 100, when the model is noisy?
 
-    python benchmarks/planted.py [--first-seed 1000] [--seeds 20] [--hurt 8] [--same-slips]
+    python benchmarks/planted.py [--first-seed 2000] [--seeds 20] [--hurt 8] [--same-slips]
 
 The model is scripted and runs in this process, so this measures the statistics and nothing about
 any real model. The repository, its 100 commits, the prompts and the two jobs are real.
@@ -97,6 +97,9 @@ def trial(store: Store, commits: list[str], seed: int, hurt: int, options) -> Co
     searching = Trials(yardstick.harness, seed=seed + 1)
     verdict = bisect(store, span(store, commits[USEFUL], "HEAD"), yardstick, searching)
     guilty = commits[ids.index(plant) + 1] if plant else None
+    # Given only the two ends, it must find the plant among all 90 changes, as in a squash.
+    squashed = Trials(yardstick.harness, seed=seed + 3)
+    inside = bisect(store, [commits[USEFUL], book.commit], yardstick, squashed)
     weighing = Trials(yardstick.harness, seed=seed + 2)
     effects = ablate(store, book, yardstick, budget(book, samples), weighing)
     proven = [effect.id for effect in effects if effect.harmful]
@@ -108,6 +111,9 @@ def trial(store: Store, commits: list[str], seed: int, hurt: int, options) -> Co
             "bisect accuses another": verdict.commit not in (None, guilty)
             or bool({*verdict.bullets} - {plant}),
             "bisect calls": searching.calls,
+            "bisect names it in a squash": inside.bullets == [plant],
+            "bisect accuses another in a squash": bool({*inside.bullets} - {plant}),
+            "bisect in a squash, calls": squashed.calls,
             "ablate ranks it worst": effects[0].id == plant,
             "ablate proves it": plant in proven,
             "ablate accuses another": bool({*proven} - {plant}),
@@ -120,7 +126,7 @@ def trial(store: Store, commits: list[str], seed: int, hurt: int, options) -> Co
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--samples", type=int, default=40)
     parser.add_argument("--hurt", type=int, nargs="+", default=[8, 4, 2, 0])

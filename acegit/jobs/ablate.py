@@ -18,7 +18,7 @@ from acegit.values.sample import Sample
 from acegit.values.snapshot import Snapshot
 
 # In passes over the data.
-_FEWEST, _SMALL_PLAYBOOK, _MOST = 8, 15, 40
+_FEWEST, _SMALL_PLAYBOOK, _MOST, _ENOUGH = 8, 15, 40, 200
 _SEARCH_SHARE = 0.72
 # In calls: enough to try one suspect, however few the samples are.
 _ONE_TRIAL = 48
@@ -44,7 +44,7 @@ def budget(book: Snapshot, samples: Sequence[Sample], calls: int | None = None) 
     # One look at many samples tells less than several looks at a few.
     count = min(len(samples), most // _FEWEST)
     chosen = [samples[i] for i in sorted(Random(0).sample(range(len(samples)), count))]
-    passes = 2 * round(most * _SEARCH_SHARE / count / 2)
+    passes = min(_ENOUGH, 2 * round(most * _SEARCH_SHARE / count / 2))
     return Budget(
         calls or max(usual, passes * count + _ONE_TRIAL), chosen, passes, (size + 1) * count
     )

@@ -14,7 +14,7 @@ from acegit.rules.text import counted
 from acegit.services import history
 from acegit.services.measured import Measured, Yardstick
 from acegit.services.store import Store
-from acegit.services.trials import FALSE_ALARMS, Trial, Trials, weigh, without
+from acegit.services.trials import FALSE_ALARMS, Pair, Trial, Trials, weigh, without
 from acegit.values.errors import AcegitError, InputError
 from acegit.values.sample import Sample
 from acegit.values.snapshot import Snapshot
@@ -109,7 +109,7 @@ class _Search:
         self.notify(f"{book.commit[:12]} scores {fmean(given):.3f}")
         return scores
 
-    def _pairing(self, old: Snapshot, new: Snapshot) -> Callable[[int], tuple[Trial, Trial]]:
+    def _pairing(self, old: Snapshot, new: Snapshot) -> Pair:
         shared = [entry.id for entry in new.entries if entry.id in old.bullets]
 
         def pair(index: int) -> tuple[Trial, Trial]:
@@ -126,9 +126,7 @@ class _Search:
         repeats: dict[int, list[float]] = {index: [] for index in chosen}
         pair = self._pairing(good, bad)
         for turn in range(1, _MOST_REPEATS + 1):
-            found = self.trials.differences([pair(index) for index in chosen])
-            for index, difference in zip(chosen, found, strict=True):
-                repeats[index] += [] if difference is None else [difference]
+            self.trials.repeat(pair, repeats)
             change, error = net_change(list(repeats.values()))
             if change < -_CLEAR_DROP * error:
                 falls = {i: fmean(row) for i, row in repeats.items() if row and moved[i]}

@@ -21,6 +21,8 @@ _REMARKABLE = 2.8
 _PRIOR_SAMPLES = 4
 _POOLING_ROUNDS = 8
 _SUSPICIOUS = 0.25
+_WORTH_A_TRY = 2.0
+_GUESSED_VICTIMS = 6
 # In samples. It keeps one sample alone from proving that a bullet does more harm than good.
 _DOUBT = 0.55
 
@@ -56,7 +58,7 @@ class Finding:
     def effect(self) -> Effect:
         n = len(self.cells)
         explained = sum(cell.explained for cell in self.cells)
-        centre = explained + sum(cell.leftover for cell in self.cells)
+        centre = self.plain_sum
         reach = _Z * sqrt(sum(cell.variance for cell in self.cells) + (_DOUBT * self.scale) ** 2)
         effect = explained + self._remarkable_leftover
         low, high = min(effect, centre - reach), max(effect, centre + reach)
@@ -67,17 +69,28 @@ class Finding:
         """The samples that it seems to hurt, the surest first. Empty if it is no suspect."""
         falls = [i for i, c in enumerate(self.cells) if c.explained + c.leftover < 0]
         falls.sort(key=lambda i: (self.cells[i].explained, self.cells[i].leftover))
+        likely = [i for i in falls if self.cells[i].belief >= _SUSPICIOUS]
         if self._remarkable_leftover < 0:
             return falls
-        return [i for i in falls if self.cells[i].belief >= _SUSPICIOUS]
+        if likely and self.effect.effect < 0:
+            return likely
+        # A sample that turns on two bullets follows neither well, but the plain sum still shows it.
+        noise = sqrt(sum(cell.variance for cell in self.cells))
+        return falls[:_GUESSED_VICTIMS] if self.plain_sum < -_WORTH_A_TRY * noise else []
 
-    def retried(self, differences: Mapping[int, Sequence[float]]) -> "Finding":
+    @property
+    def plain_sum(self) -> float:
+        """Over the samples, with nothing taken for noise."""
+        return sum(cell.explained + cell.leftover for cell in self.cells)
+
+    def retried(self, differences: Mapping[int, Sequence[float]], confirmed: bool) -> "Finding":
         """With fresh calls in place of those that raised the suspicion, which may be luck."""
         cells = list(self.cells)
         tried = {i: row for i, row in differences.items() if row}
         error = net_change(list(tried.values()))[1]
         for i, row in tried.items():
-            cells[i] = Cell(1.0, fmean(row), 0.0, error**2 / len(tried))
+            mean, belief = fmean(row), float(confirmed)
+            cells[i] = Cell(belief, belief * mean, (1 - belief) * mean, error**2 / len(tried))
         return replace(self, cells=cells)
 
     @property

@@ -60,6 +60,7 @@ class Assets(NamedTuple):
 
 def page(overview: Overview, assets: Assets) -> str:
     book = overview.book
+    effects = [row.effect for row in overview.rows if row.effect]
     data = json.dumps(_data(overview), separators=(",", ":"))
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(assets.page)
     return template.render(
@@ -70,7 +71,7 @@ def page(overview: Overview, assets: Assets) -> str:
             "bullets": len(book.bullets),
             "tokens of context": count_tokens(render(book)),
             "commits": len(overview.moments),
-            "proven harmful": sum(bool(row.effect and row.effect.harmful) for row in overview.rows),
+            **({"proven harmful": sum(effect.harmful for effect in effects)} if effects else {}),
             "rejected": len(book.turned_down),
         },
         # Without a `<`, nothing can end the element that holds it.

@@ -21,11 +21,14 @@ Variant = Callable[[Collection[str]], Snapshot]
 """The playbook without these parts."""
 Trial = tuple[Callable[[], Snapshot], Sample]
 """The playbook is built when its turn comes, because thousands would not fit in memory."""
+Pair = Callable[[int], tuple[Trial, Trial]]
+"""For a sample's index: its trial with the suspect, and without."""
 
 FALSE_ALARMS = 0.01
 """The most that the chance may be, in one experiment, of confirming harm where there is none."""
 _MOST_SUSPECTS = 10
 _PAIRS_AT_ONCE = 2
+_MOST_ROUNDS = 4
 _FEWEST_TO_SHAKE = 4
 _FEWEST_TO_GIVE_UP = 20
 
@@ -76,6 +79,12 @@ class Trials:
         both = zip(scores[::2], scores[1::2], strict=True)
         return [None if a is None or b is None else a - b for a, b in both]
 
+    def repeat(self, pair: Pair, by_sample: dict[int, list[float]]) -> None:
+        """Add one more difference to each sample's."""
+        found = self.differences([pair(index) for index in by_sample])
+        for row, difference in zip(by_sample.values(), found, strict=True):
+            row += [] if difference is None else [difference]
+
     def shake(self, ids: Sequence[str]) -> set[str]:
         """One of these to leave out of a repeat, if one can be spared.
 
@@ -86,7 +95,7 @@ class Trials:
 
     def duel(
         self,
-        pair: Callable[[int], tuple[Trial, Trial]],
+        pair: Pair,
         samples: Sequence[int],
         odds: float,
         until: float = inf,
@@ -152,8 +161,8 @@ def weigh(
     scores = trials.run([(partial(half, h, turn), s) for turn in range(passes) for h, s in cases])
     found = findings(ids, hands, [scores[row :: len(samples)] for row in range(len(samples))])
     effects = {finding.id: finding.effect for finding in found}
-    found.sort(key=lambda finding: effects[finding.id].effect)
-    suspects = [f for f in found if effects[f.id].effect < 0 and f.victims][:_MOST_SUSPECTS]
+    found.sort(key=lambda finding: finding.plain_sum)
+    suspects = [finding for finding in found if finding.victims][:_MOST_SUSPECTS]
     accused = [finding.id for finding in suspects]
     bystanders = [i for i in ids if i not in accused]
 
@@ -167,6 +176,12 @@ def weigh(
     for finding in suspects:
         odds = len(suspects) / FALSE_ALARMS
         duel = trials.duel(partial(pair, finding.id), finding.victims, odds, until)
-        effect = finding.retried(duel.differences).effect
+        effect = finding.retried(*duel).effect
+        # A few pairs show that it hurts. It may take more to show by how much.
+        for _ in range(_MOST_ROUNDS if duel.confirmed else 0):
+            if effect.high < 0 or trials.calls + 2 * len(duel.differences) > until:
+                break
+            trials.repeat(partial(pair, finding.id), duel.differences)
+            effect = finding.retried(*duel).effect
         effects[finding.id] = effect._replace(harmful=duel.confirmed)
     return sorted(effects.values(), key=lambda effect: (effect.effect, effect.id))

@@ -26,7 +26,7 @@ function element(tag, text, className) {
 
 function plot(id, traces, layout) {
   const shared = {
-    margin: { t: 30, r: 10, b: 45, l: 65 },
+    margin: { t: 30, r: 10, b: 45, l: 85 },
     font: { family: "system-ui, sans-serif" },
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
     hovermode: "closest",
@@ -67,7 +67,7 @@ function drawHistory() {
   const sized = commits.filter((commit) => commit.tokens !== undefined);
   for (const [field, yaxis] of [["tokens", "y2"], ["bullets", "y"]]) {
     const size = (commit) => commit[field];
-    const said = (commit) => `<br>${count(commit.bullets)} bullets, ${count(commit.tokens)} tokens`;
+    const said = (commit) => `<br>bullets: ${count(commit.bullets)}, tokens: ${count(commit.tokens)}`;
     const shared = { yaxis, showlegend: field === "tokens" };
     traces.push(
       along(sized.filter((c) => c.mainline), size, said, {
@@ -213,7 +213,7 @@ table(
   (row) => [row.id, row.section, row.content, row.why, data.reasonings[row.reasoning]],
   data.effectsTitle
     ? `Votes are a model's opinion. An effect is the score with the bullet minus the score without it, with its 95% interval, on ${data.effectsTitle}.`
-    : "Votes are a model's opinion. To measure each bullet's effect on the score, run acegit ablate DATA.",
+    : "Votes are a model's opinion. To measure each bullet's effect on the score, run `acegit ablate DATA`.",
   data.effectsTitle && "effect",
 );
 table(
@@ -227,7 +227,7 @@ table(
   ],
   (row) => [row.id, row.section, row.content, row.reason],
   data.rejected.length
-    ? "A person turned these down, so they are not learned again. acegit restore ID brings one back."
+    ? "A person turned these down, so they are not learned again. `acegit restore ID` brings one back."
     : "Nothing has been turned down.",
 );
 drawHistory();
