@@ -5,10 +5,11 @@ Each sample has its own Reflector and Curator call: one Curator call for many le
 
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 
 from acegit.edges.allowance import Allowance
 from acegit.jobs.lesson import draw
+from acegit.rules.select import ranked
 from acegit.services.harness import Harness
 from acegit.services.roles.study import Lesson
 from acegit.values.chat import Usage
@@ -19,6 +20,7 @@ from acegit.values.snapshot import Snapshot
 Drawn = Lesson | AcegitError
 
 _STUDY_CALLS = 2
+_SECONDS_TO_SEND = 0.25
 
 
 class Batches:
@@ -77,6 +79,9 @@ def draw_all(
     for job in zip(samples, futures, strict=True):
         # Not a pool: Python waits for a pool's threads, so Ctrl-C would not end the calls.
         threading.Thread(target=work, args=job, daemon=True).start()
+    # Each Curator prompt needs the playbook's index. Build it once, while the calls are out.
+    if wait(futures, _SECONDS_TO_SEND).not_done:
+        ranked(book, "")
     return [future.result() for future in futures]
 
 
