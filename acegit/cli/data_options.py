@@ -84,6 +84,9 @@ _OPTIONS = (
         help="Keep the model's replies here, and reuse them for the same request.",
     ),
 )
+ray_option = click.option(
+    "--ray", metavar="ADDRESS", help="Do the tasks on this Ray cluster: HOST:PORT, or auto."
+)
 _AGENTS = ("agent", "agent_command")
 _JUDGES = ("scorer", "judge", "judge_command", "rubric")
 
@@ -94,6 +97,7 @@ class DataChoice:
     judging: HarnessChoice
     limit: int | None = None
     cache: str | None = None
+    ray: str | None = None
 
     def samples(self, place: Place, name: str, *, whole: bool = False) -> list[Sample]:
         """The samples of a file, or of stdin for `-`. `whole` sets --limit aside."""
@@ -126,6 +130,11 @@ class DataChoice:
         harness = Harness.choose(
             judging, models, book, samples, store.git.config, here, store.git.root
         )
+        if self.ray:
+            from acegit.services.rollouts import Recipe, on_cluster
+
+            recipe = Recipe(judging, choice, book, here.resolve(), store.git.root)
+            return on_cluster(harness, self.ray, recipe, store.git.config)
         return replace(harness, keeping=cache.keeping) if cache else harness
 
 

@@ -2,12 +2,12 @@ import json
 import sys
 import time
 from contextlib import redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import click
 
 from acegit.cli.common import Place, note, pass_place, say
-from acegit.cli.data_options import DataChoice, data_options
+from acegit.cli.data_options import DataChoice, data_options, ray_option
 from acegit.cli.model_options import model_options
 from acegit.cli.progress import cost_line, evaluate_with_bar, score_line
 from acegit.edges.models import ModelChoice
@@ -18,16 +18,26 @@ from acegit.jobs.evaluate import Outcome
 @click.argument("data")
 @click.option("--rev", default="HEAD", metavar="REV", help="Score the playbook as it was there.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every sample's outcome.")
+@ray_option
 @data_options
 @model_options
 @pass_place
 def command(
-    place: Place, data: str, rev: str, as_json: bool, data_choice: DataChoice, choice: ModelChoice
+    place: Place,
+    data: str,
+    rev: str,
+    as_json: bool,
+    ray: str | None,
+    data_choice: DataChoice,
+    choice: ModelChoice,
 ) -> None:
     """Score the playbook on the tasks in DATA.
 
     Nothing is learned or written. A call that fails is counted apart, never as a wrong answer.
     """
+    if ray and data_choice.cache:
+        raise click.UsageError("--cache cannot keep replies that go to Ray's workers")
+    data_choice = replace(data_choice, ray=ray)
     began = time.monotonic()
     store = place.store(rev)
     book = store.read(rev)

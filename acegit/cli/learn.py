@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from acegit.cli.common import Place, note, pass_place, say
-from acegit.cli.data_options import DataChoice, data_options
+from acegit.cli.data_options import DataChoice, data_options, ray_option
 from acegit.cli.model_options import model_options
 from acegit.cli.progress import next_step, showing, summary
 from acegit.edges.allowance import Allowance
@@ -65,6 +65,7 @@ def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tupl
 )
 @click.option("--merge", is_flag=True, help="Merge and refine at the end, without a review.")
 @click.option("--squash", is_flag=True, help="With --merge: as one commit.")
+@ray_option
 @data_options
 @model_options
 @pass_place
@@ -83,6 +84,7 @@ def command(
     shard: tuple[int, int] | None,
     merge: bool,
     squash: bool,
+    ray: str | None,
     data_choice: DataChoice,
     choice: ModelChoice,
 ) -> None:
@@ -95,6 +97,9 @@ def command(
         raise click.UsageError("--online sees each sample once: no --epochs or --validation")
     if squash and not merge:
         raise click.UsageError("--squash needs --merge")
+    if ray and (max_calls or max_tokens):
+        raise click.UsageError("--max-calls and --max-tokens cannot hold Ray's workers back")
+    data_choice = replace(data_choice, ray=ray)
     store = place.store()
     book = store.read()
     samples = data_choice.samples(place, data)

@@ -61,6 +61,8 @@ class Harness:
     """The model calls that one attempt usually takes."""
     keeping: Callable[[], AbstractContextManager[None]] = nullcontext
     """Around each attempt, so that a cache keeps the replies of those that succeed."""
+    elsewhere: Callable[[Snapshot, Sample], Trajectory] | None = None
+    """Makes the attempts instead, on other machines."""
 
     @classmethod
     def choose(
@@ -118,6 +120,8 @@ class Harness:
 
     def attempt(self, book: Snapshot, sample: Sample) -> Trajectory:
         """Do the task with this playbook, and judge the answer. Raises CallError."""
+        if self.elsewhere:
+            return self.elsewhere(book, sample)
         with self.keeping():
             attempt = self.agent(book, sample)
             if not self.can_judge(sample):

@@ -1,0 +1,127 @@
+"""Attempts on a cluster. A worker runs the agent and the judge, and never sees the repository."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from acegit.edges.cluster import Cluster
+from acegit.edges.models import ModelChoice, Models
+from acegit.rules.scorers import SCORERS
+from acegit.services.harness import Harness, HarnessChoice
+from acegit.values.chat import Usage
+from acegit.values.errors import AcegitError
+from acegit.values.ledger import Ledger
+from acegit.values.sample import Sample, Trajectory
+from acegit.values.settings import ROLES
+from acegit.values.snapshot import Snapshot
+
+_KEY = "OPENAI_API_KEY"
+_CHOOSING = ("OPENAI_BASE_URL", "OPENAI_MODEL")
+_TRUST = ("acegit.trustedUrl", "acegit.trustCode")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What the driver made its harness from."""
+
+    judging: HarnessChoice
+    choice: ModelChoice
+    book: Snapshot
+    folder: Path
+    root: Path | None
+
+
+@dataclass(frozen=True)
+class _Order:
+    recipe: Recipe
+    git_config: Mapping[str, str | None]
+    environment: Mapping[str, str]
+    """So that a worker chooses the driver's model. The driver's key is not sent."""
+    has_key: bool
+
+
+class _Together(Models):
+    def add(self, usage: Usage) -> None:
+        self._count(usage)
+
+
+def on_cluster(
+    harness: Harness, address: str, recipe: Recipe, git_config: Callable[[str], str | None]
+) -> Harness:
+    judging = recipe.judging
+    roles = {"generator": not (judging.agent or judging.agent_command), "judge": judging.rubric}
+    if any(used and harness.models.of(role).small for role, used in roles.items()):
+        raise AcegitError("the embedded model does not run on Ray; name a server or your own agent")
+    if harness.needs_label and harness.scorer in SCORERS:
+        # It may have been chosen from all the labels, and a worker sees one.
+        judging = replace(judging, scorer=harness.scorer)
+    cluster = Cluster(address)
+    order = _Order(
+        replace(recipe, judging=judging, book=_portable(recipe.book)),
+        {key: git_config(key) for key in _TRUST},
+        {name: os.environ.get(name, "") for name in _CHOOSING},
+        bool(os.environ.get(_KEY, "").strip()),
+    )
+    shared_order = cluster.share(order)
+    models = _Together({role: harness.models.of(role) for role in ROLES})
+    books: WeakKeyDictionary[Snapshot, object] = WeakKeyDictionary()
+    lock = threading.Lock()
+
+    def attempt(book: Snapshot, sample: Sample) -> Trajectory:
+        with lock:
+            if book not in books:
+                books[book] = cluster.share(_portable(book))
+        result, usage = cluster.run(_work, shared_order, books[book], sample)
+        models.add(usage)
+        if isinstance(result, AcegitError):
+            raise result
+        return result
+
+    return replace(harness, models=models, workers=max(cluster.cpus, 2), elsewhere=attempt)
+
+
+def _portable(book: Snapshot) -> Snapshot:
+    """It renders the same, with the votes in the bullets: the ledger needs the repository."""
+    bullets = {
+        entry.id: book.bullets[entry.id]._replace(helpful=entry.helpful, harmful=entry.harmful)
+        for entry in book.entries
+    }
+    return replace(book, bullets=bullets, ledger=Ledger(), rejected={})
+
+
+# Ray gives each driver worker processes of its own, and each process one task at a time.
+_harnesses: dict[str, Harness] = {}
+
+
+def _work(order: _Order, book: Snapshot, sample: Sample) -> tuple[Trajectory | AcegitError, Usage]:
+    recipe = order.recipe
+    name = repr((recipe.judging, recipe.choice, recipe.book.commit, order.environment))
+    if name not in _harnesses:
+        try:
+            _harnesses[name] = _rebuilt(order)
+        except AcegitError as error:
+            return AcegitError(f"on a Ray worker, in {recipe.folder}: {error}"), Usage()
+    harness = _harnesses[name]
+    harness.models.usage = Usage()
+    try:
+        return harness.attempt(book, sample), harness.models.usage
+    except AcegitError as error:
+        return error, harness.models.usage
+
+
+def _rebuilt(order: _Order) -> Harness:
+    recipe, config, own = order.recipe, order.git_config.get, dict(os.environ)
+    # With no key at all, the choice would fall on the embedded model.
+    key = (own.get(_KEY) or "unset-on-this-worker") if order.has_key else ""
+    os.environ.update({**order.environment, _KEY: key})
+    try:
+        models = Models.choose(recipe.choice, recipe.book.settings, config)
+    finally:
+        os.environ.clear()
+        os.environ.update(own)
+    return Harness.choose(
+        recipe.judging, models, recipe.book, (), config, recipe.folder, recipe.root
+    )
