@@ -126,6 +126,13 @@ def test_check_names_every_broken_file(repo):
     repo.ace("check", "--rev", "HEAD^")
 
 
+def test_check_names_bullets_that_belong_to_no_playbook(repo):
+    repo.write("playbooks/ansible/site.yml", "- hosts: all\n")
+    repo.write("playbooks/stray/bullets/a.yaml", "content: a\n")
+    told = repo.ace("check", code=1).stderr
+    assert "playbooks/stray: it has bullets, but no playbook.yaml" in told and "ansible" not in told
+
+
 def test_check_warns_of_orphan_votes(repo):
     bullet = repo.add("Soon gone")
     commit = repo.head

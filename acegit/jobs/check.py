@@ -51,21 +51,30 @@ def check(git: Git, tree: str, only: str | None) -> Findings:
     names = names_in(git, tree)
     if only and only not in names:
         raise AcegitError(f"there is no playbook {only}; there are: {', '.join(names) or 'none'}")
-    findings = Findings()
+    findings = Findings(errors=[] if only else _without_settings(git, tree, names))
     for name in [only] if only else names:
         reader = Reader(git, name)
         book, problems = reader.inspect(tree)
         findings.bullets[name] = len(book.bullets)
-        findings.errors += [*problems, *_broken_templates(book)]
+        broken = [*problems, *_broken_templates(book)]
+        findings.errors += broken
         inside = objects.listing(git, tree, f"{reader.folder}/bullets/")
         findings.warnings += [
             f"{path} is not read: a bullet's file ends in .yaml"
             for path in inside
             if not BULLETS.claims(file := path.rpartition("/")[2]) and not file.startswith(".")
         ]
-        if not findings.errors:
+        if not broken:
             findings.warnings += _warnings(book, reader.folder)
     return findings
+
+
+def _without_settings(git: Git, tree: str, names: list[str]) -> list[InputError]:
+    """Other tools keep things under `playbooks/` too, so only a folder with bullets counts."""
+    others = [f for f in objects.listing(git, tree, f"{ROOT}/") if f.split("/")[1] not in names]
+    found = objects.listing(git, tree, *(f"{f}/bullets" for f in others)) if others else {}
+    cause = f"it has bullets, but no {SETTINGS_FILE} or not a plain ASCII name, so it is not read"
+    return [InputError(path.removesuffix("/bullets"), None, cause) for path in found]
 
 
 def _broken_templates(book: Snapshot) -> list[InputError]:

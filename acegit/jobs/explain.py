@@ -7,6 +7,7 @@ from acegit.rules.apply import require_bullet
 from acegit.rules.diff import Difference, diff
 from acegit.services import history
 from acegit.services.history import Commit
+from acegit.services.reader import package_templates
 from acegit.services.store import Store
 from acegit.values.bullet import Bullet, Votes
 from acegit.values.ledger import Record
@@ -103,7 +104,7 @@ def log(store: Store, rev: str, most: int) -> list[tuple[Commit, Difference | No
 
     def at(commit: str | None) -> Snapshot | None:
         if commit is None or not store.reader.exists(commit):
-            return Snapshot(store.name, templates=store.read(rev).templates)
+            return Snapshot(store.name, templates=package_templates())
         if commit not in read:
             book, problems = store.reader.inspect(commit)
             read.clear()
