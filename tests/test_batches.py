@@ -1,11 +1,16 @@
 import re
+import signal
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
 from acegit.edges.models import Models
 from acegit.jobs.learn import Course, learn
+from acegit.rules.render import render
 from acegit.rules.traces import sample_keys
 from acegit.services.harness import Harness
 from acegit.values.chat import Reply
@@ -73,6 +78,28 @@ def test_a_failed_sample_does_not_sink_its_batch(repo, server, status, code):
     server.requests.clear()
     repo.ace(*LEARN, "--batch", 3)
     assert (len(set(finished(repo, "run"))), len(server.requests)) == (4, 3)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_run_that_dies_waits_for_no_call_and_loses_only_its_last_batch(repo, server, ending):
+    asked, over = threading.Event(), threading.Event()
+
+    def stuck(prompt):
+        if "ticket 3" in prompt:
+            asked.set()
+            over.wait(120)
+        return curator(prompt)
+
+    server.script["curator"] = stuck
+    command = [sys.executable, "-m", "acegit", *LEARN, "--batch", "2"]
+    with subprocess.Popen(command, cwd=repo.path, stderr=subprocess.PIPE, text=True) as run:
+        assert asked.wait(120)
+        run.send_signal(ending)
+        assert "Traceback" not in run.communicate(timeout=60)[1]
+    over.set()
+    assert finished(repo, "run") == sample_keys(SAMPLES)[:2]
+    repo.ace(*LEARN, "--batch", 3)
+    assert finished(repo, "run") == sample_keys(SAMPLES)
 
 
 def test_a_dead_server_costs_one_batch_and_two_probes(repo, server):
@@ -174,8 +201,8 @@ def test_max_calls_starts_only_the_samples_that_it_can_finish(repo, server):
 
 def test_max_calls_holds_when_samples_cost_more_than_usual(repo, server):
     server.script["curator"] = lambda _: "No JSON."
-    repo.ace(*LEARN, "--batch", 4, "--max-calls", 6)
-    assert len(server.requests) == 6
+    repo.ace(*LEARN, "--batch", 4, "--max-calls", 3)
+    assert len(server.requests) == 3
 
 
 def test_max_tokens_stops_ready_to_resume(repo, server):
@@ -232,3 +259,18 @@ def test_an_empty_shard_is_no_error_and_a_malformed_one_is(repo, server):
     for shard in ("0/2", "3/2", "2"):
         assert "from 1 to N" in repo.ace(*LEARN, "--shard", shard, code=2).stderr
     assert server.requests == []
+
+
+def test_a_sample_costs_three_calls_and_one_copy_of_the_playbook(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    from peers import Bench
+
+    (tmp_path / "bench").mkdir()
+    bench = Bench(tmp_path / "bench", samples=4, bullets=300, latency=0)
+    try:
+        figures = bench.acegit(batch=2)
+    finally:
+        bench.server.close()
+    assert figures.calls == 3
+    assert figures.characters <= len(render(bench.store.read())) + 20_000
+    assert figures.prefix >= 0.95

@@ -117,8 +117,8 @@ class DataChoice:
         """The models, the agent and the judge, by the settings of `book`."""
         models = Models.choose(choice, book.settings, store.git.config)
         cache = ReplyCache(place.path(self.cache)) if self.cache else None
-        for layer in filter(None, (cache, allowance)):
-            models = models.wrapped(layer.wrap)
+        models = models.wrapped(cache.wrap) if cache else models
+        models = models.wrapped(allowance.wrap) if allowance else models
         judging = self.judging
         with suppress(OSError, ValueError):  # A rubric's own text may be no possible path.
             if judging.rubric and place.path(judging.rubric).is_file():
