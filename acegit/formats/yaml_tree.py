@@ -99,9 +99,9 @@ def _events(text: str) -> Iterator[Any]:
     except ImportError:
         from ruamel.yaml import YAML
 
-        return iter(YAML(typ="safe", pure=True).parse(text))
-    events: Iterator[Any] = iter(CParser(text).get_event, None)
-    return events
+        yield from YAML(typ="safe", pure=True).parse(text)
+    else:
+        yield from iter(CParser(text).get_event, None)
 
 
 def _node(event: Any, events: Iterator[Any], text: str, source: str, name: str, depth: int) -> Node:
