@@ -62,6 +62,11 @@ def test_each_kind_of_change_is_shown_with_its_text_and_reason(repo):
     assert "Votes: 2 helpful and 1 harmful, on 1 bullet" in page
 
 
+def test_a_reason_that_neighbours_share_is_given_once(repo):
+    learned(repo, "topic", "Be brief.", "Cite a source.")
+    assert re.findall("> Why.*", review(repo)) == ["> Why, for these 2: A test says so."]
+
+
 def test_later_work_on_the_base_is_not_shown_as_removed_but_is_checked_for_duplicates(repo):
     (new,) = learned(repo, "topic", "Always ask for the order number first.")
     later = repo.add("Ask for the order number first, always, please.")
