@@ -222,3 +222,10 @@ def test_a_small_model_must_show_its_working_after_a_lesson_that_is_a_method():
 def test_a_small_models_right_calculation_is_no_lucky_guess():
     worked = Trajectory(Sample("Half of 4?", "2"), Attempt("2", "4 / 2 = 2"), 1)
     assert learn(Replies(small=True), playbook(), worked).delta.operations == ()
+
+
+def test_a_small_model_may_not_hand_back_the_advice_that_it_blames():
+    echo = {"key_words": "Song", "advice": "Repeat the last genre.", "lesson_used": "harmful"}
+    trace = Trajectory(Sample("Pick a song.", output="Salsa", feedback="No."), Attempt("Salsa"))
+    delta = learn(Replies(echo, small=True), playbook("Always repeat the last genre."), trace).delta
+    assert (delta.operations, delta.reflection.votes) == ((), (Vote("gen-00000", "harmful"),))

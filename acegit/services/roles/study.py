@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from acegit.edges.models import Models
+from acegit.rules.similar import nearest
 from acegit.rules.text import one_line
 from acegit.services.roles import curator, reflector, terse
 from acegit.services.roles.ask import is_terse
@@ -86,6 +87,8 @@ def _proven(
             break
         if _gives_away(found, trajectory):
             flaw = "only repeats the answer"
+        elif not retry and _echoes(found, book, trajectory):
+            flaw = "only repeats the bullet that it blames"
         elif retry and not _helps(retry(_with_lesson(book, found)), trajectory):
             flaw = "did not help with its own task"
         else:
@@ -97,6 +100,13 @@ def _proven(
 
 def _helps(again: Trajectory, first: Trajectory) -> bool:
     return again.score == 1 or (again.score or 0) > (first.score or 0)
+
+
+def _echoes(found: Reflection, book: Snapshot, trajectory: Trajectory) -> bool:
+    """With only feedback to go by, a small model tends to hand the failed advice back."""
+    blamed = (vote.bullet_id for vote in found.votes if vote.counter == "harmful")
+    texts = {bullet_id: book.bullets[bullet_id].content for bullet_id in blamed}
+    return trajectory.sample.label is None and bool(nearest(found.correct_approach, texts))
 
 
 def _gives_away(found: Reflection, trajectory: Trajectory) -> bool:
