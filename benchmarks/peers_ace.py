@@ -17,7 +17,9 @@ MODEL = "openai-chat:scripted"
 def prepare(folder: Path) -> None:
     book = Skillbook()
     for text in json.loads((folder / "bullets.json").read_text()):
-        book.add_skill("strategies", text)
+        # A skill is an issue and an insight. Given only one, it would print that one twice.
+        half = len(text) // 2
+        book.add_skill("context", text[:half], keywords=["routing"], insight=text[half:])
     book.save_to_file(str(folder / "skillbook.json"))
 
 
