@@ -160,6 +160,11 @@ def test_an_answer_may_be_a_number_or_a_list():
         ("Use .5", "Use 5", False),
         ("At most 5 Mb", "At most 5 MB", False),
         ("Take 5%", "Take 5", False),
+        ("git branch -d", "git branch -D", False),
+        ("Format as %m", "Format as %M", False),
+        ("Split on ','", "Split on ';'", False),
+        ("cd ..", "cd .", False),
+        ("git add .", "git add", False),
     ],
 )
 def test_equal_texts(a, b, same):

@@ -140,6 +140,13 @@ def test_an_undone_fold_is_not_made_again(repo, undo, tmp_path):
     assert counts(clone) == {"Same": (1, 0), "same.": (2, 0), "Other": (0, 0)}
 
 
+def test_an_unfolded_bullet_that_is_removed_leaves_its_survivor_no_votes(repo):
+    folded_pair(repo)
+    repo.ace("restore", "twin")
+    repo.apply(remove("twin"))
+    assert counts(repo) == {"Same": (1, 0)}
+
+
 def test_reject_turns_down_a_whole_branch(repo):
     old = repo.add("Old")
     on_branch(repo, [add("Bad")], [update(old, "Worse")])

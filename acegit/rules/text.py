@@ -14,6 +14,11 @@ _EMPHASIS = re.compile(r"(?<![\w*])\*\*(?=\w)([^*\n]{1,200})(?<=\S)\*\*(?![\w*])
 _UNIT = re.compile(r"(?<=\d) ?([kKmMGTP](?:i?[bB](?:ps|it)?|W|Wh|V|A|Hz|Pa|J)|[mM])\b")
 _SIGNIFICANT = re.compile(r"(?<=\s)(?:\.\.?|\?|:|!)(?=\s+\S)|(?<=\d)!(?=\s*[=*/+-])|\"\"|''")
 _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
+# Code, where one letter's case or one mark is the lesson: -d and -D, %m and %M, ',' and `cd ..`.
+_CODE = re.compile(
+    r"(?<![\w-])-[A-Za-z]{1,4}\b|%[A-Za-z]\b|(?<= )\.\.?$"
+    r"|(?<!\w)[\"'`][^\w\"'`]{1,4}[\"'`](?!\w)|(?<=\w)[?!](?=`)"
+)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -25,7 +30,7 @@ def normalise(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).translate(_FULL_WIDTH)
     text = " ".join(text.split())
-    kept = _UNIT.findall(text) + _SIGNIFICANT.findall(text)
+    kept = _UNIT.findall(text) + _SIGNIFICANT.findall(text) + _CODE.findall(text)
     words = _QUOTES.sub("", _PUNCTUATION.sub(" ", _EMPHASIS.sub(r"\1", text))).casefold().split()
     return "\0".join([" ".join(words) or text, *kept])
 

@@ -85,11 +85,20 @@ class Ledger:
     def totals(self) -> Totals:
         if self._totals is None:
             votes: dict[tuple[str, str], tuple[int, int]] = {}
+            folds: list[Fold] = []
+            standing: dict[str, list[int]] = {}
             for record in self.records:
+                # A bullet that came back has left its survivor, whatever becomes of it later.
+                for bullet_id in record.added if standing else ():
+                    standing.pop(bullet_id, None)
+                for fold in record.folds:
+                    standing.setdefault(fold.bullet.id, []).append(len(folds))
+                    folds.append(fold)
                 for bullet_id, origin, helpful, harmful in record.votes:
                     before = votes.get((bullet_id, origin), (0, 0))
                     votes[bullet_id, origin] = before[0] + helpful, before[1] + harmful
-            self._totals = Totals(votes, tuple(f for r in self.records for f in r.folds))
+            kept = sorted(index for indexes in standing.values() for index in indexes)
+            self._totals = Totals(votes, tuple(folds[index] for index in kept))
         return self._totals
 
     @cached_property
