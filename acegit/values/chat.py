@@ -1,7 +1,7 @@
 """What a role asks of a model, and what comes back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Literal, Protocol
 
 Schema = Mapping[str, object]
@@ -35,6 +35,9 @@ class Usage:
             self.cached_tokens + other.cached_tokens,
             self.completion_tokens + other.completion_tokens,
         )
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self + Usage(*(-count for count in astuple(other)))
 
     @property
     def tokens(self) -> int:
