@@ -14,7 +14,7 @@ from acegit.jobs.gate import Ruling
 from acegit.jobs.learn import Report, Step, Watcher
 from acegit.jobs.validation import Checkpoint
 from acegit.rules.stats import interval
-from acegit.rules.text import one_line
+from acegit.rules.text import counted, one_line
 from acegit.services.harness import Harness
 from acegit.values.change import Change
 from acegit.values.chat import Usage
@@ -36,7 +36,7 @@ class Progress(Watcher):
         self._done, self._total = finished, total
         if finished < total:
             resumed = f", {finished} of them finished earlier" if finished else ""
-            self._write(f"Learning {_count(total, 'sample')} on {branch}{resumed}")
+            self._write(f"Learning {counted(total, 'sample')} on {branch}{resumed}")
             self.open_bar("learning", total, finished)
 
     def stepped(self, step: Step) -> None:
@@ -126,7 +126,7 @@ def score_line(scores: list[float]) -> str:
 def cost_line(usage: Usage, seconds: float) -> str:
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
     took = f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
-    return f"{_count(usage.calls, 'model call')}, {usage.tokens:,} tokens{cached}, {took}"
+    return f"{counted(usage.calls, 'model call')}, {usage.tokens:,} tokens{cached}, {took}"
 
 
 def summary(report: Report, *, online: bool = False) -> str:
@@ -186,7 +186,3 @@ def _lessons(change: Change) -> list[str]:
 
 def _when(point: Checkpoint) -> str:
     return f"after epoch {point.epoch}" if point.epoch else "before learning"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
