@@ -5,8 +5,9 @@ from dataclasses import fields
 
 from acegit.rules.review.changes import Changes
 from acegit.rules.review.copies import copies
-from acegit.rules.review.markdown import code, counted, inline
+from acegit.rules.review.markdown import code, inline
 from acegit.rules.similar import near_pairs
+from acegit.rules.text import counted
 from acegit.values.sample import Sample
 from acegit.values.settings import Settings
 

@@ -50,10 +50,6 @@ def code(name: str) -> str:
     return inline(name, 200)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _escape(line: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", defuse(line)).translate(_ENTITIES)
     return _BLOCK_START.sub(r"\1\\", escaped)

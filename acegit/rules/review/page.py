@@ -13,7 +13,7 @@ from acegit.rules.review import markdown
 from acegit.rules.review.changes import Changes
 from acegit.rules.review.flags import flags
 from acegit.rules.review.scores import Scores, Verdict
-from acegit.rules.text import count_tokens, one_line
+from acegit.rules.text import count_tokens, counted, one_line
 from acegit.values.sample import Sample
 
 LONGEST = 60_000
@@ -23,7 +23,7 @@ _MOST_ITEMS = 4_000
 """More than can ever fit: the shortest item takes over 15 bytes."""
 
 _JINJA = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-_JINJA.filters.update(code=markdown.code, lines=markdown.lines, counted=markdown.counted)
+_JINJA.filters.update(code=markdown.code, lines=markdown.lines, counted=counted)
 _JINJA.filters["inline"] = markdown.inline
 
 
@@ -109,9 +109,7 @@ def _summary(changes: Changes) -> str:
     if not parts:
         return "only votes change" if changes.votes else "no bullet changes"
     (count, verb), *rest = parts
-    return ", ".join(
-        [f"{markdown.counted(count, 'bullet')} {verb}", *(f"{n:,} {verb}" for n, verb in rest)]
-    )
+    return ", ".join([f"{counted(count, 'bullet')} {verb}", *(f"{n:,} {verb}" for n, verb in rest)])
 
 
 def _problem(scores: Scores | None) -> str | None:
