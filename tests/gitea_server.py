@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -92,3 +94,8 @@ class Gitea:
     def new_repository(self, name):
         self.call("POST", "/user/repos", {"name": name, "default_branch": "main"})
         return f"{self.url}/acme/{name}.git"
+
+    def take_for_empty(self, name, empty):
+        """What Gitea believes until its queue has worked through the first push."""
+        with closing(sqlite3.connect(self._folder / "data/gitea.db", timeout=20)) as db, db:
+            db.execute("UPDATE repository SET is_empty = ? WHERE name = ?", (empty, name))

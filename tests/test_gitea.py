@@ -2,6 +2,8 @@
 
 import base64
 import re
+import time
+from types import SimpleNamespace
 from urllib.request import urlopen
 
 import pytest
@@ -94,6 +96,26 @@ def test_a_closed_pull_request_becomes_rejections_after_its_branch_is_gone(repo,
     repo.ace("ci", "reject", 1)
     repo.apply({"type": "ADD", "section": "strategies", "content": "Flatter the customer."})
     assert texts(repo) == []
+
+
+def test_a_first_push_that_gitea_has_not_noted_yet_is_waited_for(
+    repo, api, gitea, tmp_path, monkeypatch
+):
+    learned(repo, "ace/demo/run", "Read the whole ticket.")
+    repo.ace("propose", "ace/demo/run")
+    waits = []
+
+    def sleep(seconds):
+        waits.append(seconds)
+        gitea.take_for_empty(tmp_path.name, False)
+
+    monkeypatch.setattr("acegit.edges.forges.client.time", SimpleNamespace(sleep=sleep))
+    # The queue may still hold the pushes, and would then put the mark right by itself.
+    deadline = time.monotonic() + 60
+    while not waits and time.monotonic() < deadline:
+        gitea.take_for_empty(tmp_path.name, True)
+        assert repo.ace("propose", "ace/demo/run").stdout.endswith("/pulls/1\n")
+    assert waits == [1]
 
 
 def test_model_text_does_nothing_on_the_forge(repo, api):

@@ -1,6 +1,7 @@
 """Pull requests and their comments. Gitea's API follows GitHub's closely enough for one client."""
 
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from acegit.edges.git import Git
 _OTHERS = ("gitlab.com", "bitbucket.org", "dev.azure.com", "ssh.dev.azure.com", "git.sr.ht")
 # A CI job's token may not ask who it is. On GitHub, it writes as a user of the type Bot.
 _CI_LOGINS = ("gitea-actions", "forgejo-actions")
+_SECONDS_TO_NOTICE = 60
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,18 @@ class Forge:
         return map(_pull, self._api.pages(f"{self._repo}/pulls", query))
 
     def open_pull_of(self, branch: str) -> Pull | None:
-        # Gitea ignores the filter, and a fork may have a branch of the same name.
-        pulls = self.open_pulls(head=f"{self._owner}:{branch}")
-        return next((pull for pull in pulls if pull.branch == branch), None)
+        def find() -> Pull | None:
+            # Gitea ignores the filter, and a fork may have a branch of the same name.
+            pulls = self.open_pulls(head=f"{self._owner}:{branch}")
+            return next((pull for pull in pulls if pull.branch == branch), None)
+
+        try:
+            return find()
+        except ForgeError as error:
+            if error.status != 404:
+                raise
+        self._await_first_push()
+        return find()
 
     def create(self, branch: str, base: str, title: str, body: str) -> Pull | None:
         """None if the branch has an open pull request already."""
@@ -81,6 +92,13 @@ class Forge:
         elif ours["body"].strip() != body.strip():
             self._api.call("PATCH", f"{self._repo}/issues/comments/{ours['id']}", {"body": body})
         return str(ours["html_url"])
+
+    def _await_first_push(self) -> None:
+        """Gitea notes a push in the background, and an empty repository has no pull requests."""
+        for _ in range(_SECONDS_TO_NOTICE):
+            if not self._api.call("GET", self._repo).get("empty"):
+                return
+            time.sleep(1)
 
     def _wrote(self, comment: Any) -> bool:
         author = comment["user"] or {}
