@@ -144,6 +144,16 @@ def test_a_score_is_paid_for_once_and_other_data_is_another_series(repo, server)
     assert len(shown(repo, "--data", data, "--model", "one", "--limit", 2)["series"]) == 2
 
 
+def test_a_score_from_eval_is_shown_and_not_paid_for_again(repo, server):
+    server.script["generator"] = obedient()
+    data = write_data(repo, 1)
+    repo.ace("eval", data, "--model", "one")
+    (series,) = shown(repo)["series"]
+    assert [point[:2] for point in series["points"]] == [[0, pytest.approx(2 / 3)]]
+    assert shown(repo, "--data", data, "--model", "one")["series"] == [series]
+    assert len(server.requests) == 3
+
+
 def test_a_score_at_an_unrelated_commit_is_shown_at_the_playbooks_last(repo, server):
     server.script["generator"] = obedient()
     repo.write("app.py", "")

@@ -1,17 +1,17 @@
 import json
-import sys
 import time
-from contextlib import redirect_stdout
 from dataclasses import asdict, replace
 
 import click
 
-from acegit.cli.common import Place, note, pass_place, say
+from acegit.cli.common import Place, pass_place, say
 from acegit.cli.data_options import DataChoice, data_options, ray_option
+from acegit.cli.measuring import yardstick_for
 from acegit.cli.model_options import model_options
 from acegit.cli.progress import cost_line, evaluate_with_bar, score_line
 from acegit.edges.models import ModelChoice
 from acegit.jobs.evaluate import Outcome
+from acegit.services.measured import Measured
 
 
 @click.command("eval")
@@ -33,7 +33,8 @@ def command(
 ) -> None:
     """Score the playbook on the tasks in DATA.
 
-    Nothing is learned or written. A call that fails is counted apart, never as a wrong answer.
+    Nothing is learned or committed. A call that fails is counted apart, never as a wrong answer.
+    The score is kept for `acegit report`.
     """
     if ray and data_choice.cache:
         raise click.UsageError("--cache cannot keep replies that go to Ray's workers")
@@ -41,20 +42,18 @@ def command(
     began = time.monotonic()
     store = place.store(rev)
     book = store.read(rev)
-    samples = data_choice.samples(place, data)
-    with redirect_stdout(sys.stderr):
-        harness = data_choice.harness(place, store, book, choice, samples)
-    note(f"Scorer: {harness.scorer} ({harness.reason})")
-    result = evaluate_with_bar(harness, book, samples)
-    if result.unlabelled:
-        note(f"samples without a label were left out: {result.unlabelled} of {len(samples)}")
+    yardstick = yardstick_for(place, store, book, data, data_choice, choice)
+    harness = yardstick.harness
+    result = evaluate_with_bar(harness, book, yardstick.samples)
+    if result.scores:
+        Measured(store).keep_score(yardstick, book.commit, result.scores)
     if as_json:
         fields = {
             "score": result.score,
             "n": result.n,
             "errors": result.errors,
             "interval": result.interval,
-            "unlabelled": result.unlabelled,
+            "unlabelled": yardstick.unlabelled,
             "scorer": harness.scorer,
             "playbook": book.name,
             "commit": book.commit,

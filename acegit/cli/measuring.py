@@ -1,4 +1,4 @@
-"""What bisect, ablate and report share: what they measure by, and a bar that counts calls."""
+"""What the commands that measure share: what they measure by, and a bar that counts calls."""
 
 import shlex
 import sys
@@ -31,7 +31,8 @@ def yardstick_for(
         note(f"samples without a label were left out: {left_out} of {len(samples)}")
     # A report gets passed around, and a command may hold a key.
     agent = how.judging.agent or (how.judging.agent_command and "an agent command")
-    return Yardstick(harness, tasks, "stdin" if data == "-" else PurePath(data).name, agent)
+    source = "stdin" if data == "-" else PurePath(data).name
+    return Yardstick(harness, tasks, source, agent, left_out)
 
 
 @contextmanager

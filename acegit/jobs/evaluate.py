@@ -29,7 +29,6 @@ class Outcome:
 class Evaluation:
     outcomes: tuple[Outcome, ...]
     """In the order of the data, without the samples that have no label to score by."""
-    unlabelled: int = 0
 
     @property
     def scores(self) -> list[float]:
@@ -101,4 +100,4 @@ def evaluate(
             outcomes.append(outcome)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    return Evaluation(tuple(outcomes), len(samples) - len(tasks))
+    return Evaluation(tuple(outcomes))

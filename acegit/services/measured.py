@@ -44,6 +44,8 @@ class Yardstick(NamedTuple):
     source: str
     agent: str | None = None
     """The name of the user's own agent, if one does the tasks."""
+    unlabelled: int = 0
+    """How many more samples the source has, which cannot be scored."""
 
     # Read these after a call: a server that was not told a model names its own only then.
     @property
