@@ -73,6 +73,25 @@ def test_the_generator_uses_a_playbooks_own_context_template():
     assert model.prompt().count("First.") == 1
 
 
+@pytest.mark.parametrize(
+    "system",
+    [
+        "{{ task }}",
+        "{{ self.note() }}",
+        "{% block inner %}{{ task }}{% endblock %}",
+        "{% macro say() %}{{ task }}{% endmacro %}{{ say() }}",
+    ],
+)
+def test_a_system_message_that_shows_the_task_is_written_anew_for_each(system):
+    source = (
+        "{% block system %}" + system + "{% endblock %}{% block note %}{{ task }}{% endblock %}"
+    )
+    model, book = Replies(ANSWER, ANSWER), playbook("First.", templates={"generator.j2": source})
+    for task in ("One?", "Two?"):
+        generate(model, book, Sample(task))
+        assert model.prompt() == task
+
+
 def test_a_task_that_looks_like_a_template_stays_text():
     model = Replies(ANSWER)
     generate(model, playbook("{{ 6 * 7 }}"), Sample("{% endblock %}{{ 6 * 7 }}"))

@@ -6,14 +6,17 @@ Each sample has its own Reflector and Curator call: one Curator call for many le
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
+from importlib import import_module
 
 from acegit.edges.allowance import Allowance
 from acegit.jobs.lesson import draw
 from acegit.rules.select import ranked
 from acegit.services.harness import Harness
+from acegit.services.roles.ask import prepare
 from acegit.services.roles.study import Lesson
 from acegit.values.chat import Usage
-from acegit.values.errors import AcegitError, CallError
+from acegit.values.errors import AcegitError, CallError, InputError
 from acegit.values.sample import Sample
 from acegit.values.snapshot import Snapshot
 
@@ -79,10 +82,20 @@ def draw_all(
     for job in zip(samples, futures, strict=True):
         # Not a pool: Python waits for a pool's threads, so Ctrl-C would not end the calls.
         threading.Thread(target=work, args=job, daemon=True).start()
-    # Each Curator prompt needs the playbook's index. Build it once, while the calls are out.
     if wait(futures, _SECONDS_TO_SEND).not_done:
-        ranked(book, "")
+        _get_ready(book)
     return [future.result() for future in futures]
+
+
+def _get_ready(book: Snapshot) -> None:
+    """What the later steps need, done once and while the first calls are out."""
+    for role in ("reflector", "curator"):
+        # A broken template is reported by the sample that needs it.
+        with suppress(InputError):
+            prepare(book, role)
+    ranked(book, "")
+    for needed_to_write in ("filelock", "ruamel.yaml"):
+        import_module(needed_to_write)
 
 
 def is_fatal(drawn: Drawn) -> bool:

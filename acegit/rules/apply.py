@@ -15,6 +15,7 @@ from acegit.values.snapshot import Snapshot
 
 # A run asks for the same keys again and again.
 text_key = lru_cache(maxsize=1 << 18)(normalise)
+_fingerprint = lru_cache(maxsize=1 << 14)(fingerprint)
 
 
 def apply_delta(book: Snapshot, delta: Delta, stamp: Stamp) -> Change:
@@ -91,7 +92,7 @@ class _Draft:
         self.refused: dict[str, str] = {}
         texts = (op.content for op in delta.operations if isinstance(op, Add | Update))
         if wanted := set(map(fingerprint, texts)):
-            alike = (b for b in book.bullets.values() if fingerprint(b.content) in wanted)
+            alike = (b for b in book.bullets.values() if _fingerprint(b.content) in wanted)
             self.present = {text_key(bullet.content): bullet.id for bullet in alike}
             self.refused = {text_key(entry.content): entry.id for entry in book.turned_down}
         self.sections = {

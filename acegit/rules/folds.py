@@ -67,9 +67,7 @@ def lost_survivors(book: Snapshot) -> list[Fold]:
             settled.update(fresh)
             ids.extend(fresh)
 
-    refused = {
-        text_key(r.bullet.content) for i, r in book.rejected.items() if i not in book.bullets
-    }
+    refused = {text_key(entry.content) for entry in book.turned_down}
     turned_down = [f.bullet.id for f in folds if text_key(f.bullet.content) in refused]
     settle([*removed, *book.rejected, *turned_down])
 

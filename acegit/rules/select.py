@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from operator import mul
 from weakref import WeakKeyDictionary
 
 from acegit.rules.budget import by_worth, standing, within_budget
@@ -19,18 +20,16 @@ _LENGTH_WEIGHT = 0.75
 class _Index:
     def __init__(self, book: Snapshot) -> None:
         self.entries = by_worth(book)
-        self.holders: dict[str, list[tuple[int, int]]] = {}
-        lengths = []
-        for place, entry in enumerate(self.entries):
-            words = terms(entry.content) + terms(entry.section)
-            lengths.append(len(words))
+        texts = [terms(entry.content) + terms(entry.section) for entry in self.entries]
+        mean = sum(map(len, texts)) / len(texts) if any(texts) else 1
+        self.holders: dict[str, list[tuple[int, float]]] = {}
+        for place, words in enumerate(texts):
+            damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(words) / mean)
             for word, count in Counter(words).items():
-                self.holders.setdefault(word, []).append((place, count))
-        mean = sum(lengths) / len(lengths) if any(lengths) else 1
-        self.damping = [
-            _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * length / mean)
-            for length in lengths
-        ]
+                self.holders.setdefault(word, []).append((place, count / (count + damping)))
+        self.pinned = [place for place, entry in enumerate(self.entries) if entry.pinned]
+        # The record tips the scale by at most a half either way, so it cannot drown relevance.
+        self.records = [0.5 + standing(entry) for entry in self.entries]
 
     def relevance(self, query: str) -> list[float]:
         scores = [0.0] * len(self.entries)
@@ -38,8 +37,8 @@ class _Index:
         for word in dict.fromkeys(terms.__wrapped__(query)):
             holders = self.holders.get(word, ())
             rarity = math.log(1 + (len(scores) - len(holders) + 0.5) / (len(holders) + 0.5))
-            for place, count in holders:
-                scores[place] += rarity * count / (count + self.damping[place])
+            for place, weight in holders:
+                scores[place] += rarity * weight
         return scores
 
 
@@ -57,12 +56,11 @@ def ranked(book: Snapshot, query: str, closeness: Mapping[str, float] | None = N
     if closeness:
         by_meaning = _spread([closeness[entry.id] for entry in entries])
         relevance = [a + b for a, b in zip(_spread(relevance), by_meaning, strict=True)]
-    # The record tips the scale by at most a half either way, so it cannot drown relevance.
-    costs = [
-        -math.inf if entry.pinned else score and -score * (0.5 + standing(entry))
-        for entry, score in zip(entries, relevance, strict=True)
-    ]
-    return [entries[place] for place in sorted(range(len(entries)), key=costs.__getitem__)]
+    worth = list(map(mul, relevance, index.records))
+    for place in index.pinned:
+        worth[place] = math.inf
+    best_first = sorted(range(len(entries)), key=worth.__getitem__, reverse=True)
+    return [entries[place] for place in best_first]
 
 
 def matching(book: Snapshot, query: str) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from acegit.edges.detector import vendor_keys
 from acegit.rules.personal import FINDERS
@@ -104,7 +105,7 @@ class Redactor:
 
     def _once(self, text: str) -> str:
         # Secrets first: in a URL, a password and its host look like an address.
-        text = _cut(text, [*secrets(text), *vendor_keys(text)], MARK)
+        text = _without_secrets(text)
         for kind, find in FINDERS.items():
             if kind not in self.allow:
                 text = _cut(text, find(text), f"[REDACTED-{kind.upper()}]")
@@ -112,6 +113,12 @@ class Redactor:
 
 
 _SECRETS_ONLY = Redactor(frozenset(FINDERS))
+
+
+# One lesson is the insight, the bullet, the subject and the record of its commit.
+@lru_cache(maxsize=16)
+def _without_secrets(text: str) -> str:
+    return _cut(text, [*secrets(text), *vendor_keys(text)], MARK)
 
 
 def _cut(text: str, spans: Iterable[Span], mark: str) -> str:

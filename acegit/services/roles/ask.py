@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import TypeVar
 
 from acegit.rules.render import template_path
-from acegit.rules.templates import fill_messages
+from acegit.rules.templates import blocks_of, fill_messages
 from acegit.rules.text import count_tokens, shorten
 from acegit.values.chat import Message, Model, Reply, Request
 from acegit.values.errors import DeltaError, InputError, ReplyError
@@ -38,10 +38,19 @@ def is_terse(model: Model, book: Snapshot, role: str) -> bool:
 
 
 def prompt(book: Snapshot, template: str, variables: Mapping[str, object]) -> tuple[Message, ...]:
+    shared = {"name": book.name, "description": book.settings.description}
+    return fill_messages(*_template(book, template), {**shared, **variables})
+
+
+def prepare(book: Snapshot, template: str) -> None:
+    """Compile it ahead of its first use."""
+    blocks_of(*_template(book, template))
+
+
+def _template(book: Snapshot, template: str) -> tuple[str, str]:
     name = f"{template}.j2"
     source = book.templates[name] if name in book.templates else _packaged(name)
-    shared = {"name": book.name, "description": book.settings.description}
-    return fill_messages(template_path(book, name), source, {**shared, **variables})
+    return template_path(book, name), source
 
 
 def fits_window(model: Model, messages: tuple[Message, ...]) -> bool:

@@ -54,7 +54,7 @@ def section_names(book: Snapshot) -> list[str]:
 
 def turned_down(book: Snapshot, lesson: str, likeness: int) -> list[str]:
     """The rejected texts that are nearest to a lesson, and at least this like it, of 100."""
-    texts = [r.bullet.content for i, r in book.rejected.items() if i not in book.bullets]
+    texts = [entry.content for entry in book.turned_down]
     near = process.extract(
         lesson,
         texts,
