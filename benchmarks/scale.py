@@ -1,10 +1,11 @@
 """How render, list, apply and merge grow with the playbook, as whole processes.
 
-    python benchmarks/scale.py [SMALL LARGE]
+    python benchmarks/scale.py [--history] [SMALL LARGE]
 
 Each playbook has as many loose ledger records as bullets, and each record adds one bullet and
-votes on three. They arrive in a single commit, as after a squash. Times are CPU seconds of the
-process and its children, the median of the runs; memory is the peak of the largest process.
+votes on three. They arrive in a single commit, as after a squash, or with --history in one commit
+each. Times are CPU seconds of the process and its children, the median of the runs; memory is the
+peak of the largest process.
 """
 
 import json
@@ -15,8 +16,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from acegit.edges.git import Git
+from acegit.edges.objects import build_chain
 
 RUNS = 5
 IMPORTS = [sys.executable, "-c", "import click, git, jinja2, ruamel.yaml"]
@@ -40,28 +44,42 @@ def measure(command: list[str]) -> Cost:
     return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
 
 
-def build(folder: Path, size: int) -> None:
-    measure(acegit(folder, "init", "bench"))
-    for key, value in {"user.name": "bench", "user.email": "b@example.com", "gc.auto": "0"}.items():
-        git(folder, "config", key, value)
+def deltas(size: int) -> Iterator[dict[str, str]]:
+    """The two files of each."""
     chance = random.Random(size)
     words = ["".join(chance.choices("abcdefghijklmnop", k=6)) for _ in range(5000)]
-    home = folder / "playbooks/bench"
-    for part in ("bullets", "ledger"):
-        (home / part).mkdir()
     for n in range(size):
         text = " ".join(chance.choices(words, k=25)).capitalize() + "."
         time, delta = f"2026-01-01T00:00:00.{n:06}Z", f"{n:012x}"
         bullet = (
             f"section: part {n % 8}\ncontent: |-\n  {text}\ncreated: {time}\norigin: '{delta}'\n"
         )
-        (home / f"bullets/str-{n:06}.yaml").write_text(bullet)
         votes = [[f"str-{m:06}", f"{m:012x}", 1, 0] for m in chance.choices(range(n + 1), k=3)]
         record = {"id": delta, "time": time, "votes": votes, "added": {f"str-{n:06}": text}}
-        (home / f"ledger/{delta}.json").write_text(json.dumps(record) + "\n")
-    # Straight into a pack, as a clone has them.
-    git(folder, "-c", "core.bigFileThreshold=1", "add", ".")
-    git(folder, "commit", "-qm", "Fill")
+        yield {
+            f"playbooks/bench/bullets/str-{n:06}.yaml": bullet,
+            f"playbooks/bench/ledger/{delta}.json": json.dumps(record) + "\n",
+        }
+
+
+def build(folder: Path, size: int, history: bool) -> None:
+    measure(acegit(folder, "init", "bench"))
+    for key, value in {"user.name": "bench", "user.email": "b@example.com", "gc.auto": "0"}.items():
+        git(folder, "config", key, value)
+    if history:
+        repository = Git.open(folder)
+        steps = [("Learn", {p: text.encode() for p, text in one.items()}) for one in deltas(size)]
+        tip = build_chain(repository, repository.resolve("HEAD"), steps)[-1]
+        git(folder, "merge", "--quiet", "--ff-only", tip)
+    else:
+        for part in ("bullets", "ledger"):
+            (folder / "playbooks/bench" / part).mkdir()
+        for files in deltas(size):
+            for path, text in files.items():
+                (folder / path).write_text(text)
+        # Straight into a pack, as a clone has them.
+        git(folder, "-c", "core.bigFileThreshold=1", "add", ".")
+        git(folder, "commit", "-qm", "Fill")
     git(folder, "status")
 
 
@@ -95,11 +113,12 @@ def costs(folder: Path) -> dict[str, Cost]:
         "imports": lambda: measure(IMPORTS),
         "render": render,
         "list": lambda: measure(acegit(folder, "list", "--json")),
+        "apply": apply,
     }
     # In turn, so that a machine that speeds up or slows down treats all alike.
     rounds = [{name: job() for name, job in jobs.items()} for _ in range(RUNS)]
     runs = {name: [one[name] for one in rounds] for name in jobs}
-    runs |= {"apply": [apply() for _ in range(RUNS)], "merge": [merge() for _ in range(3)]}
+    runs |= {"merge": [merge() for _ in range(3)]}
     return {
         name: (statistics.median(t for t, _ in all_runs), max(m for _, m in all_runs))
         for name, all_runs in runs.items()
@@ -107,11 +126,13 @@ def costs(folder: Path) -> dict[str, Cost]:
 
 
 def main() -> None:
-    sizes = [int(size) for size in sys.argv[1:]] or [10_000, 100_000]
+    history = "--history" in sys.argv
+    usual = [1000, 10_000] if history else [10_000, 100_000]
+    sizes = [int(size) for size in sys.argv[1:] if size != "--history"] or usual
     results = []
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            build(Path(folder), size)
+            build(Path(folder), size, history)
             results.append(costs(Path(folder)))
     small, large = results[0], results[-1]
     print(f"| | {sizes[0]:,} | times the imports | {sizes[-1]:,} | time grows | memory grows |")

@@ -1,7 +1,9 @@
 """Texts that look alike. A likeness is for a person or a judge to weigh: it never folds."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -48,26 +50,33 @@ def near_pairs(texts: Mapping[str, str], among: Collection[str] | None = None) -
     A text is compared only with the texts that share most of its rarest words.
     """
     ids = sorted(texts)
-    plain = [comparable(texts[i]) for i in ids]
-    words = [set(terms(texts[i][:_LONGEST])) for i in ids]
-    holders: dict[str, list[int]] = {}
-    for index, own in enumerate(words):
-        for word in own:
-            holders.setdefault(word, []).append(index)
+    plain = cache(lambda index: comparable(texts[ids[index]]))
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for index, i in enumerate(ids):
+        for word in _words(texts[i]):
+            holders[word].append(index)
     wanted = set(ids if among is None else among)
-    scores: dict[tuple[int, int], float] = {}
+    # Arrays, because a set of the pairs would be most of the memory at 100,000 texts.
+    compared: dict[int, Sequence[int]] = {}
+    pairs = []
     for index in (n for n, i in enumerate(ids) if i in wanted):
         few = len(ids) <= _MOST_COMPARED
-        for other in range(len(ids)) if few else _neighbours(words[index], holders):
-            key = (index, other) if index < other else (other, index)
-            if other != index and key not in scores:
-                scores[key] = fuzz.token_set_ratio(plain[index], plain[other], score_cutoff=NEAR)
-    pairs = [Pair(ids[a], ids[b], round(score, 1)) for (a, b), score in scores.items() if score]
+        others = range(len(ids)) if few else _neighbours(_words(texts[ids[index]]), holders)
+        compared[index] = array("I", others)
+        for other in others:
+            if other != index and index not in compared.get(other, ()):
+                a, b = sorted((index, other))
+                if score := fuzz.token_set_ratio(plain(a), plain(b), score_cutoff=NEAR):
+                    pairs.append(Pair(ids[a], ids[b], round(score, 1)))
     return sorted(pairs, key=lambda pair: (-pair.score, pair.a, pair.b))
 
 
 def comparable(text: str) -> str:
     return default_process(text[:_LONGEST])
+
+
+def _words(text: str) -> set[str]:
+    return set(terms(text[:_LONGEST]))
 
 
 def _neighbours(words: set[str], holders: Mapping[str, list[int]]) -> list[int]:
