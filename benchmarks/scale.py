@@ -24,6 +24,7 @@ from acegit.edges.objects import build_chain
 
 RUNS = 5
 IMPORTS = [sys.executable, "-c", "import click, git, jinja2, ruamel.yaml"]
+_MESSAGE = "Learn\n\nAce-Delta: {0:012x}\nAce-Playbook: bench\nAce-Added: str-{0:06}\n"
 Cost = tuple[float, float]
 
 
@@ -68,7 +69,10 @@ def build(folder: Path, size: int, history: bool) -> None:
         git(folder, "config", key, value)
     if history:
         repository = Git.open(folder)
-        steps = [("Learn", {p: text.encode() for p, text in one.items()}) for one in deltas(size)]
+        steps = [
+            (_MESSAGE.format(n), {path: text.encode() for path, text in files.items()})
+            for n, files in enumerate(deltas(size))
+        ]
         tip = build_chain(repository, repository.resolve("HEAD"), steps)[-1]
         git(folder, "merge", "--quiet", "--ff-only", tip)
     else:
@@ -114,6 +118,7 @@ def costs(folder: Path) -> dict[str, Cost]:
         "render": render,
         "list": lambda: measure(acegit(folder, "list", "--json")),
         "apply": apply,
+        "render, the first after a write": render,
     }
     # In turn, so that a machine that speeds up or slows down treats all alike.
     rounds = [{name: job() for name, job in jobs.items()} for _ in range(RUNS)]

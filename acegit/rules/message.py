@@ -7,7 +7,7 @@ from acegit.values.change import Change
 
 _SUBJECT_WIDTH = 160
 _LONGEST_BODY = 1_000_000
-_MOST_TRAILERS = 50
+MOST_TRAILERS = 50
 _SKIP_CI = re.compile(r"\[((?:skip|no)[ _-]\w+|\w+[ _-]skip)\]|\*{3}(NO_CI)\*{3}", re.IGNORECASE)
 # The places at which a zero-width space turns an instruction back into words.
 _ACTIVE = re.compile(
@@ -34,7 +34,7 @@ def commit_message(playbook: str, change: Change) -> str:
     record = change.record
     trailers = [f"Ace-Delta: {record.id}"] if record else []
     trailers += [f"Ace-Playbook: {playbook}"]
-    trailers += [f"Ace-Added: {i}" for i in list(record.added if record else ())[:_MOST_TRAILERS]]
+    trailers += [f"Ace-Added: {i}" for i in list(record.added if record else ())[:MOST_TRAILERS]]
     trailers += [f"Ace-Model: {inert(one_line(change.model, 200))}"] if change.model else []
     return inert(text) + "\n\n" + "\n".join(trailers) + "\n"
 

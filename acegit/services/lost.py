@@ -12,6 +12,7 @@ from acegit.edges.git import Git
 from acegit.edges.objects import Item
 from acegit.services.folders import parse_files
 from acegit.services.reader import BULLETS, LEDGER, SETTINGS_FILE, Reader
+from acegit.services.strides import edits_by_stride
 from acegit.values.bullet import Bullet
 from acegit.values.errors import GitError
 from acegit.values.ledger import Record
@@ -75,11 +76,11 @@ class LostAndFound:
         since = next((c for c in reversed(known) if self._git.is_ancestor(c, book.commit)), None)
         folder = self._reader.folder
         span = [book.commit, f"^{since}"] if since else [book.commit]
-        options = ("--full-history", "--topo-order", "--no-merges")
-        commits = self._git.text("rev-list", *options, *span, "--", folder).split()
-        commits += [f"{book.commit} {since}"] if since else []
+        strides = edits_by_stride(self._git, span, folder)
+        if since:
+            strides.append(objects.edits(self._git, since, book.commit, folder))
         files: Files = {}
-        for _, edits in objects.commit_edits(self._git, commits, folder):
+        for edits in strides:
             paths = {edit.path.removeprefix(f"{folder}/"): edit for edit in edits}
             for path, edit in paths.items():
                 if _is_lost(path, book) and (item := edit.after or edit.before):
