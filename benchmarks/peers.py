@@ -31,7 +31,7 @@ from tests.scripted import Http, ScriptedServer, completion, role_of
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 MARKS = "<!-- benchmarks/peers.py -->", "<!-- end -->"
 BATCH = 16
-REPEATS = 3
+REPEATS = 5
 
 
 class Figures(NamedTuple):
