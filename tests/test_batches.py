@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from acegit.edges.models import Models
-from acegit.jobs.learn import Course, learn
+from acegit.jobs.course import Course
+from acegit.jobs.learn import learn
 from acegit.rules.render import render
 from acegit.rules.traces import sample_keys
 from acegit.services.harness import Harness

@@ -6,7 +6,8 @@ from threading import Barrier
 import pytest
 
 from acegit.edges.models import ModelChoice, Models
-from acegit.jobs.learn import Course, learn
+from acegit.jobs.course import Course
+from acegit.jobs.learn import learn
 from acegit.services.harness import Harness
 from acegit.values.sample import Sample
 from tests.classroom import (

@@ -29,7 +29,10 @@ def command() -> None:
 @click.option("--force", is_flag=True, help="Overwrite workflows that differ.")
 @pass_place
 def init(place: Place, source: str | None, force: bool) -> None:
-    """Write the review, learn and refine workflows into .github/workflows."""
+    """Write the review, learn and refine workflows.
+
+    They go into .github/workflows.
+    """
     for path in write_workflows(Git.open(place.directory), source, force=force, notify=note):
         say(path)
     note(_NEXT)
@@ -53,9 +56,10 @@ def branch(place: Place, job: str) -> None:
 @click.argument("number", type=click.IntRange(1))
 @pass_place
 def reject(place: Place, number: int) -> None:
-    """Turn down the lessons of a pull request that was closed without merging.
+    """Turn down the lessons of a closed pull request.
 
-    The rejections are committed on the current branch. Its own branch need not exist any more.
+    It must not have been merged. The rejections are committed on the current branch. Its own
+    branch need not exist any more.
     """
     commits = reject_pull(Remote.named(Git.open(place.directory), None), place.playbook, number)
     for landed in commits:

@@ -10,8 +10,9 @@ from acegit.cli.model_options import model_options
 from acegit.cli.progress import evaluate_with_bar, score_line, showing, summary
 from acegit.edges.models import ModelChoice
 from acegit.formats.data import Layout
+from acegit.jobs.course import Course
 from acegit.jobs.init import scratch_playbook
-from acegit.jobs.learn import Course, learn
+from acegit.jobs.learn import learn
 from acegit.jobs.merge import merge
 from acegit.rules.render import render
 from acegit.services.harness import HarnessChoice

@@ -5,7 +5,9 @@ from acegit.cli.common import Place, note, pass_place
 
 @click.command("init")
 @click.argument("name", required=False)
-@click.option("--example", metavar="E", help="Start from an example, with its data.")
+@click.option(
+    "--example", metavar="E", help="Start from tickets, next-song or sql-reports, with its data."
+)
 @click.option("--description", default="", help="What the agent does; the roles are told.")
 @pass_place
 def command(place: Place, name: str | None, example: str | None, description: str) -> None:

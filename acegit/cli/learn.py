@@ -15,7 +15,8 @@ from acegit.cli.model_options import model_options
 from acegit.cli.progress import next_step, showing, summary
 from acegit.edges.allowance import Allowance
 from acegit.edges.models import ModelChoice
-from acegit.jobs.learn import Course, learn
+from acegit.jobs.course import Course
+from acegit.jobs.learn import learn
 from acegit.jobs.run_branch import default_branch
 from acegit.rules.traces import shard_of
 from acegit.services.reader import names_in

@@ -17,7 +17,9 @@ def command(place: Place, rev: str) -> None:
     Their votes and lessons go to a branch for review.
     """
     if find_spec("mcp") is None:
-        raise AcegitError("this command needs the MCP SDK: pip install 'acegit[mcp]'")
+        raise AcegitError(
+            'this command needs the MCP SDK: in acegit\'s source folder, pip install ".[mcp]"'
+        )
     from acegit.mcp_server import build
 
     build(place.store(rev), rev, note).run("stdio")

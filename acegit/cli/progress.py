@@ -9,9 +9,9 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
+from acegit.jobs.course import Report, Step, Watcher
 from acegit.jobs.evaluate import Evaluation, Outcome, evaluate, scorable
 from acegit.jobs.gate import Ruling
-from acegit.jobs.learn import Report, Step, Watcher
 from acegit.jobs.validation import Checkpoint
 from acegit.rules.stats import interval
 from acegit.rules.text import counted, one_line

@@ -24,23 +24,6 @@ from acegit.values.snapshot import Snapshot
 _WIDTH = 24_000
 
 
-def learn_sample(
-    store: Store,
-    harness: Harness,
-    sample: Sample,
-    key: str,
-    branch: str,
-    *,
-    start: str = "HEAD",
-    rounds: int | None = None,
-) -> Landed | None:
-    """None if `branch` already holds `key`. On a CallError nothing is written."""
-    tip = store.git.find(f"refs/heads/{branch}") or start
-    if key in store.read(tip).ledger.samples:
-        return None
-    return land(store, draw(harness, store.recall(tip), sample, rounds), key, branch, start)
-
-
 def draw(harness: Harness, book: Snapshot, sample: Sample, rounds: int | None = None) -> Lesson:
     window = harness.models.of("reflector").window
     width = window // 4 if window else _WIDTH

@@ -56,7 +56,7 @@ class Store:
         if not names:
             raise AcegitError(f"no playbook is committed here{at}; `acegit init NAME` makes one")
         problem = f"there is no playbook {name}{at}" if name else "there are several playbooks"
-        raise AcegitError(f"{problem}; choose with -p: {', '.join(names)}")
+        raise AcegitError(f"{problem}; name one (-p in a command): {', '.join(names)}")
 
     def read(self, rev: str = "HEAD") -> Snapshot:
         last = self._last
