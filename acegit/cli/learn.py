@@ -1,5 +1,3 @@
-import atexit
-import gc
 import json
 import re
 import shlex
@@ -125,7 +123,9 @@ def command(
         gated = [_lasting_name(place, store, gate)] if gate else []
         branch = default_branch(store.name, _lasting_name(place, store, data), *settings, *gated)
         branch += "-{}of{}".format(*shard) if shard else ""
-    _tune_interpreter()
+    # Sliced finely, a batch's threads would all get their calls out last, and each would fill
+    # the same caches. This way one runs until its call is out.
+    sys.setswitchinterval(0.05)
     allowance = Allowance(max_calls, max_tokens)
     with showing(online=online) as progress:
         harness = data_choice.harness(place, store, book, choice, everything, allowance)
@@ -144,14 +144,6 @@ def command(
         raise AcegitError(report.stopped)
     if in_vain:
         raise AcegitError("every sample that was tried failed")
-
-
-def _tune_interpreter() -> None:
-    # Sliced finely, a batch's threads would all get their calls out last, and each would fill
-    # the same caches. This way one runs until its call is out.
-    sys.setswitchinterval(0.05)
-    # Python's last search for garbage would walk through all of openai's classes.
-    atexit.register(gc.freeze)
 
 
 def _program(place: Place, store: Store) -> str:

@@ -1,5 +1,6 @@
 """The `acegit` command: finds a subcommand, and turns errors into messages."""
 
+import atexit
 import gc
 import os
 import sys
@@ -107,3 +108,5 @@ def main(directory: Path, playbook: str | None) -> None:
     """A playbook that an LLM agent learns from experience, kept in git."""
     # Loading a large playbook makes millions of objects and no garbage.
     gc.set_threshold(100_000, 20, 20)
+    # Python's last search for garbage would walk through them, and all of openai's classes.
+    atexit.register(gc.freeze)

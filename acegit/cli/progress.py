@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from statistics import fmean
 from typing import NoReturn
@@ -111,7 +111,7 @@ def showing(*, online: bool = False) -> Iterator[Progress]:
 
 
 def evaluate_with_bar(
-    harness: Harness, book: Snapshot, samples: list[Sample], title: str = "scoring"
+    harness: Harness, book: Snapshot, samples: Sequence[Sample], title: str = "scoring"
 ) -> Evaluation:
     with showing() as progress:
         progress.open_bar(title, len(scorable(harness, samples)))
