@@ -106,3 +106,16 @@ def test_partial_scores_show_a_small_harm():
 def test_the_bet_on_harm_is_fair_when_a_rise_is_as_likely_as_a_fall(seen):
     after = (odds_of_harm([*seen, -1.0]) + odds_of_harm([*seen, 1.0])) / 2
     assert after == pytest.approx(odds_of_harm(seen))
+
+
+def test_a_rule_that_only_overrules_a_right_one_is_suspected():
+    """Without the right rule the answer is wrong anyway, so it explains most of the scores."""
+    suspected = 0
+    for seed in range(20):
+        chance = Random(seed)
+        hands = [deal(16, 10, chance) for _ in range(4)]
+        scores = [[float((h[0] & ~h[1]) >> turn & 1) for turn in range(10)] for h in hands]
+        right, wrong, *_ = findings([str(n) for n in range(16)], hands, scores)
+        assert not right.victims
+        suspected += bool(wrong.victims)
+    assert suspected >= 19

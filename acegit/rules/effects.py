@@ -3,6 +3,9 @@
 A plain comparison of the calls with and without a bullet drowns in the effects of the others.
 But one task usually turns on one bullet. So each sample's scores are first explained by the
 bullet whose presence they follow best, and only what is left over is compared plainly.
+
+A wrong rule may do its harm only by overruling a right one. That shows among the calls that had
+the right one, so these are searched once more.
 """
 
 from collections.abc import Mapping, Sequence
@@ -45,6 +48,9 @@ class Cell(NamedTuple):
     explained: float = 0.0
     leftover: float = 0.0
     variance: float = 0.0
+    spoilt: float = 0.0
+    """Among the calls with the sample's helper: how far this bullet's fell short of their share."""
+    spoilt_variance: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class Finding:
             return likely
         # A sample that turns on two bullets follows neither well, but the plain sum still shows it.
         noise = sqrt(sum(cell.variance for cell in self.cells))
-        return falls[:_GUESSED_VICTIMS] if self.plain_sum < -_WORTH_A_TRY * noise else []
+        return falls[:_GUESSED_VICTIMS] if self.plain_sum < -_WORTH_A_TRY * noise else self._spoilt
 
     @property
     def plain_sum(self) -> float:
@@ -92,6 +98,15 @@ class Finding:
             mean, belief = fmean(row), float(confirmed)
             cells[i] = Cell(belief, belief * mean, (1 - belief) * mean, error**2 / len(tried))
         return replace(self, cells=cells)
+
+    @property
+    def _spoilt(self) -> list[int]:
+        """The samples on which it overrules their helper, by Mantel and Haenszel's test."""
+        noise = sqrt(sum(cell.spoilt_variance for cell in self.cells))
+        if sum(cell.spoilt for cell in self.cells) <= _WORTH_A_TRY * noise + 1e-9:
+            return []
+        hit = [i for i, cell in enumerate(self.cells) if cell.spoilt > 0]
+        return sorted(hit, key=lambda i: -self.cells[i].spoilt)
 
     @property
     def _remarkable_leftover(self) -> float:
@@ -154,8 +169,17 @@ class _Row:
         }
         mean = fmean(rest.values())
         noise = 4 * sum((r - mean) ** 2 for r in rest.values()) / max(1, count - 2) / count
+        helper = max(range(len(explained)), key=explained.__getitem__)
+        is_helped = explained[helper] > 0 and beliefs[helper] >= _SUSPICIOUS
+        helped = {b: s for b, s in self.scores.items() if is_helped and b & self.hands[helper]}
         return [
-            Cell(p, p * c, _contrast(*_split(rest, hand)), noise + p * (1 - p) * c * c)
+            Cell(
+                p,
+                p * c,
+                _contrast(*_split(rest, hand)),
+                noise + p * (1 - p) * c * c,
+                *_shortfall(*_split(helped, hand)),
+            )
             for p, c, hand in zip(beliefs, self.contrasts, self.hands, strict=True)
         ]
 
@@ -185,6 +209,16 @@ def _split(scores: Mapping[int, float], hand: int) -> tuple[list[float], list[fl
 
 def _contrast(inside: Sequence[float], outside: Sequence[float]) -> float:
     return sum(inside) / len(inside) - sum(outside) / len(outside) if inside and outside else 0.0
+
+
+def _shortfall(inside: Sequence[float], outside: Sequence[float]) -> tuple[float, float]:
+    """How far the scores inside are below their share, and its variance if they are by chance."""
+    if not inside or not outside:
+        return 0.0, 0.0
+    both = [*inside, *outside]
+    mean, count = sum(both) / len(both), len(both)
+    spread = sum((score - mean) ** 2 for score in both) / (count - 1)
+    return mean * len(inside) - sum(inside), spread * len(inside) * len(outside) / count
 
 
 @lru_cache(maxsize=4096)
