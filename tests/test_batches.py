@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from acegit.edges.models import Models
+from acegit.edges.models import ModelChoice, Models
+from acegit.jobs.batch import usual_batch
 from acegit.jobs.course import Course
 from acegit.jobs.learn import learn
 from acegit.rules.render import render
 from acegit.rules.traces import sample_keys
-from acegit.services.harness import Harness
+from acegit.services.harness import Harness, HarnessChoice
 from acegit.values.chat import Reply
 from acegit.values.sample import Sample
 from acegit.values.settings import ROLES
@@ -42,6 +43,24 @@ def _data(repo, server):
 
 def contents(repo, rev="run"):
     return [bullet["content"] for bullet in repo.bullets(rev).values()]
+
+
+@pytest.mark.parametrize(
+    ("address", "reflector", "own", "online", "size"),
+    [
+        ("https://models.invalid/v1", None, {}, False, 8),
+        ("https://models.invalid/v1", None, {}, True, 1),
+        ("https://models.invalid/v1", None, {"judge_command": "true"}, False, 1),
+        ("https://models.invalid/v1", "local", {}, False, 1),
+        ("http://localhost:11434/v1", None, {}, False, 1),
+    ],
+)
+def test_only_a_hosted_model_gets_batches_unasked(repo, address, reflector, own, online, size):
+    book = repo.store.read()
+    chosen = Models.choose(ModelChoice("m", address, reflector=reflector), book.settings, {}.get)
+    models = chosen.wrapped(lambda model: model)
+    harness = Harness.choose(HarnessChoice(**own), models, book, SAMPLES, {}.get, repo.path)
+    assert usual_batch(harness, online=online) == size
 
 
 def test_a_batch_runs_side_by_side_and_lands_in_order_in_one_move(repo, server):

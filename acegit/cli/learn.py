@@ -13,6 +13,7 @@ from acegit.cli.model_options import model_options
 from acegit.cli.progress import next_step, showing, summary
 from acegit.edges.allowance import Allowance
 from acegit.edges.models import ModelChoice
+from acegit.jobs.batch import usual_batch
 from acegit.jobs.course import Course
 from acegit.jobs.learn import learn
 from acegit.jobs.run_branch import default_branch
@@ -44,9 +45,9 @@ def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tupl
 @click.option(
     "--batch",
     type=click.IntRange(1, 1000),
-    default=1,
     metavar="N",
-    help="Run N samples side by side, on the same playbook.  [default: 1]",
+    help="Run N samples side by side, on the same playbook.  [default: 8 for a model behind "
+    "HTTPS; 1 for others, for your own code and for --online]",
 )
 @click.option("--gate", metavar="DATA", help="Keep a batch's lessons unless this score falls.")
 @click.option("--validation", metavar="DATA", help="Score each epoch on this and pick the best.")
@@ -73,7 +74,7 @@ def command(
     data: str,
     branch: str | None,
     epochs: int,
-    batch: int,
+    batch: int | None,
     gate: str | None,
     validation: str | None,
     online: bool,
@@ -131,6 +132,7 @@ def command(
         harness = data_choice.harness(place, store, book, choice, everything, allowance)
         if any(harness.can_judge(s) and s.score is None for s in everything):
             note(f"Scorer: {harness.scorer} ({harness.reason})")
+        batch = batch or usual_batch(harness, online=online)
         course = Course(samples, branch, epochs, rounds, held_out, models, batch, guards, allowance)
         report = learn(store, harness, course, progress)
     say(summary(report, online=online))

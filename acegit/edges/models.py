@@ -33,7 +33,9 @@ class ModelChoice:
 class Models:
     """One model for each role, and what they have cost together."""
 
-    def __init__(self, by_role: dict[str, Model]) -> None:
+    def __init__(self, by_role: dict[str, Model], *, hosted: bool = False) -> None:
+        self.hosted = hosted
+        """Whether all are behind HTTPS, as a provider's are, and a server on a desk is not."""
         self.usage = Usage()
         self._lock = threading.Lock()
         self._by_role = {role: _Metered(model, self._count) for role, model in by_role.items()}
@@ -71,14 +73,16 @@ class Models:
             name = _name_for(role, choice, settings)
             name = "local" if name == "local:" else name
             by_role[role] = made[name] = made.get(name) or make(name)
-        return cls(by_role)
+        is_secure = (address or _OPENAI).lower().startswith("https://")
+        return cls(by_role, hosted=is_secure and not any(m.small for m in made.values()))
 
     def of(self, role: str) -> Model:
         return self._by_role[role]
 
     def wrapped(self, wrap: Callable[[Model], Model]) -> "Models":
         """The same models, each behind a cache or a limit, with a count of their own."""
-        return Models({role: wrap(metered._model) for role, metered in self._by_role.items()})
+        by_role = {role: wrap(metered._model) for role, metered in self._by_role.items()}
+        return Models(by_role, hosted=self.hosted)
 
     def _count(self, usage: Usage) -> None:
         with self._lock:

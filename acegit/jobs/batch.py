@@ -24,6 +24,12 @@ Drawn = Lesson | AcegitError
 
 _STUDY_CALLS = 2
 _SECONDS_TO_SEND = 0.25
+_USUAL_BATCH = 8
+
+
+def usual_batch(harness: Harness, *, online: bool) -> int:
+    """One at a time where calls would only queue, or where the user's code might mind company."""
+    return _USUAL_BATCH if harness.models.hosted and harness.workers > 1 and not online else 1
 
 
 class Batches:
