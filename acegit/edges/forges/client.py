@@ -51,21 +51,19 @@ class Forge:
 
     def open_pulls(self, **filters: str) -> Iterator[Pull]:
         query = {"state": "open", **self._page, **filters}
-        return map(_pull, self._api.pages(f"{self._repo}/pulls", query))
-
-    def open_pull_of(self, branch: str) -> Pull | None:
-        def find() -> Pull | None:
-            # Gitea ignores the filter, and a fork may have a branch of the same name.
-            pulls = self.open_pulls(head=f"{self._owner}:{branch}")
-            return next((pull for pull in pulls if pull.branch == branch), None)
-
+        path = f"{self._repo}/pulls"
         try:
-            return find()
+            yield from map(_pull, self._api.pages(path, query))
         except ForgeError as error:
             if error.status != 404:
                 raise
-        self._await_first_push()
-        return find()
+            self._await_first_push()
+            yield from map(_pull, self._api.pages(path, query))
+
+    def open_pull_of(self, branch: str) -> Pull | None:
+        # Gitea ignores the filter, and a fork may have a branch of the same name.
+        pulls = self.open_pulls(head=f"{self._owner}:{branch}")
+        return next((pull for pull in pulls if pull.branch == branch), None)
 
     def create(self, branch: str, base: str, title: str, body: str) -> Pull | None:
         """None if the branch has an open pull request already."""
