@@ -12,7 +12,7 @@ from typing import NamedTuple
 from acegit.formats.loose_json import read_object
 from acegit.jobs.evaluate import Outcome, evaluate
 from acegit.jobs.init import init
-from acegit.jobs.lesson import draw, land
+from acegit.jobs.lesson import draw, plan_for
 from acegit.rules.refine import refine
 from acegit.rules.render import render
 from acegit.rules.templates import fill_messages
@@ -139,7 +139,7 @@ class Bench:
                     # Not the branch's tip: after a kill, that may hold this sample's own lesson.
                     book = self.store.recall(steps[-1]["at"] if steps else start)
                     lesson, row = self._studied(teacher, book, sample)
-                    land(self.store, lesson, f"{branch}.{name}", branch, start)
+                    self.store.write(plan_for(lesson, f"{branch}.{name}"), branch, start)
                     tip = self.store.read(f"refs/heads/{branch}")
                     self._note(key, row | {"at": tip.commit, "tokens": _tokens(tip)})
                 steps.append(self.journal.rows[key])

@@ -46,10 +46,9 @@ def command(folder: str, choice: ModelChoice) -> None:
     note(f"1/3  Scoring the empty playbook on {len(test)} tickets that it will not learn from")
     before = score(start)
     note(f"2/3  Learning from {len(train)} other tickets; each lesson is a commit")
-    scoring = harness.models.usage
     with showing() as progress:
         report = learn(store, harness, Course(train, f"ace/{_EXAMPLE}/demo"), progress)
-    note(summary(replace(report, usage=report.usage - scoring)))
+    note(summary(report))
     if report.stopped:
         raise AcegitError(report.stopped)
     if report.to_merge:

@@ -53,9 +53,8 @@ class Batches:
     def draw(self, book: Snapshot, samples: Mapping[str, Sample]) -> dict[str, Drawn]:
         before = self._harness.models.usage
         drawn = draw_all(self._harness, book, list(samples.values()), self._rounds)
-        after = self._harness.models.usage
         self._lessons += sum(isinstance(result, Lesson) for result in drawn)
-        self._cost += Usage(after.calls - before.calls, after.tokens - before.tokens)
+        self._cost += self._harness.models.usage - before
         return dict(zip(samples, drawn, strict=True))
 
 

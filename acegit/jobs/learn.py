@@ -50,6 +50,7 @@ class _Run:
         self.finished = dict(finished)
         self.report = Report(self.branch, len(self.samples) * course.epochs)
         self.report.bullets_before = len(store.read(self._tip() or "HEAD").bullets)
+        self.usage_before = harness.models.usage
         self.dead_calls = 0
         self.gate = Gate(harness, course.gate) if course.gate else None
         self.batches = Batches(harness, course.allowance, course.rounds)
@@ -82,7 +83,7 @@ class _Run:
         report.finished = self._count_finished()
         report.scores = [self._scores(keys) for keys in self.keys]
         report.bullets = len(book.bullets)
-        report.usage = self.harness.models.usage
+        report.usage = self.harness.models.usage - self.usage_before
         if self.validation:
             report.checkpoints = self.validation.checkpoints
             report.best = None if report.stopped else self.validation.best

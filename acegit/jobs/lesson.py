@@ -40,10 +40,6 @@ def draw(harness: Harness, book: Snapshot, sample: Sample, rounds: int | None = 
     return Lesson(lesson.delta, (*notices, *lesson.notices))
 
 
-def land(store: Store, lesson: Lesson, key: str, branch: str, start: str = "HEAD") -> Landed | None:
-    return store.write(plan_for(lesson, key), branch, start)
-
-
 def plan_for(lesson: Lesson, key: str, seen: Snapshot | None = None) -> Plan:
     """`seen` is the playbook that the lesson was drawn from, if others may land before it."""
 
