@@ -47,7 +47,7 @@ def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tupl
     type=click.IntRange(1, 1000),
     metavar="N",
     help="Run N samples side by side, on the same playbook.  [default: 8 for a model behind "
-    "HTTPS; 1 for others, for your own code and for --online]",
+    "HTTPS; 1 for others, for your own code, --online and --ray]",
 )
 @click.option("--gate", metavar="DATA", help="Keep a batch's lessons unless this score falls.")
 @click.option("--validation", metavar="DATA", help="Score each epoch on this and pick the best.")
