@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from fnmatch import fnmatch
 from pathlib import Path
 
 from filelock import FileLock
@@ -57,12 +58,17 @@ def _download(repository: str) -> Path:
     from acegit.models.embedded.convert import check_architecture
 
     try:
-        if ready := _best(hub.list_repo_files(repository)):
+        names = hub.list_repo_files(repository)
+        if ready := _best(names):
             return Path(hub.hf_hub_download(repository, ready))
         # Look before fetching gigabytes that could not be converted.
         config = Path(hub.hf_hub_download(repository, "config.json"))
         check_architecture(json.loads(config.read_bytes()))
-        return Path(hub.snapshot_download(repository, allow_patterns=_CHECKPOINT_FILES))
+        # One by one: `snapshot_download` lists the files again, by commit, which a mirror may lack.
+        for name in names:
+            if any(fnmatch(name, pattern) for pattern in _CHECKPOINT_FILES):
+                hub.hf_hub_download(repository, name, revision=config.parent.name)
+        return config.parent
     except ModelError:
         raise
     except Exception as error:  # The hub client lets its HTTP library's own errors through.
