@@ -8,13 +8,15 @@ from acegit.data.sample import Attempt, Sample
 from acegit.models.base import Message, Model, Request
 from acegit.playbook.bullet import Entry, cited_ids
 from acegit.playbook.render import render
-from acegit.playbook.select import fitting, ranked
+from acegit.playbook.select import best_matches, fitting, ranked
 from acegit.playbook.snapshot import Snapshot
 from acegit.roles import schemas
-from acegit.roles.prompt import ask, fits_window, prompt, template_for
+from acegit.roles.prompt import ask, fits_window, is_custom, prompt, template_for
 from acegit.roles.replies import read_attempt
 from acegit.roles.subject import shares_subject
 from acegit.text import count_tokens
+
+_MOST_NEAR = 3
 
 
 def generate(model: Model, book: Snapshot, sample: Sample, trial: int = 0) -> Attempt:
@@ -37,7 +39,8 @@ def generate(model: Model, book: Snapshot, sample: Sample, trial: int = 0) -> At
     shown: Sequence[Entry] = book.entries
     if not fits(shown):
         shown = fitting(book, ranked(book, sample.input), fits)
-    schema = schemas.generator(small=template != "generator")
+    short = template != "generator" and not is_custom(book, f"{template}.j2")
+    schema = schemas.generator(small=short)
     attempt = ask(model, book, Request("generator", messages(shown), schema, trial), read_attempt)
     named = (*attempt.bullet_ids, *cited_ids(" ".join(attempt.bullet_ids), book.bullets))
     used = {bullet.id: bullet.content for bullet in map(book.find, named) if bullet}
@@ -45,7 +48,15 @@ def generate(model: Model, book: Snapshot, sample: Sample, trial: int = 0) -> At
         # When no bullet fits, a small model cites the first, which would then collect the blame.
         said = f"{sample.input} {attempt.reasoning}"
         used = {i: text for i, text in used.items() if shares_subject(book, text, said)}
+    if short and not used:
+        return replace(attempt, bullet_ids=_on_subject(book, shown, sample.input))
     return replace(attempt, bullet_ids=tuple(used))
+
+
+def _on_subject(book: Snapshot, shown: Sequence[Entry], task: str) -> tuple[str, ...]:
+    """Return the bullet that a small model is taken to have followed, if one is about the task."""
+    near = (entry for entry in best_matches(book, task)[:_MOST_NEAR] if entry in shown)
+    return next(((e.id,) for e in near if shares_subject(book, e.content, task)), ())
 
 
 @lru_cache(maxsize=2)

@@ -91,7 +91,8 @@ def _bullets(
     sample, attempt = case.trajectory.sample, case.trajectory.attempt
     if used := {bullet.id for bullet in map(book.find, attempt.bullet_ids) if bullet}:
         return [entry for entry in book.entries if entry.id in used], True
-    if sample.output is None and not attempt.steps:
+    # A small model copies a bullet that it is shown, in place of finding what that one missed.
+    if sample.output is None and (small or not attempt.steps):
         return [], True
     # An agent of the user's seldom says which bullets it followed.
     room = _SMALL_SUSPECT_CHARACTERS if small else _SUSPECT_CHARACTERS

@@ -35,7 +35,7 @@ def read_attempt(text: str, source: str) -> Attempt:
     ids = cited if isinstance(cited, list) else _text(cited).split(",")
     return Attempt(
         _text(reply["final_answer"]),
-        _text(reply.get("reasoning")),
+        _text(reply.get("reasoning") or reply.get("working")),
         tuple(dict.fromkeys(map(_id, ids))),
     )
 

@@ -40,7 +40,10 @@ def _up_to(characters: int) -> Schema:
 def generator(*, small: bool) -> Schema:
     # No list of ids: it would change with each lesson, and a provider would miss its cache.
     if small:
-        return record(reasoning=_up_to(500), bullet_ids=_list(TEXT, 2), final_answer=TEXT)
+        # Two forms, because llama.cpp puts a key that is not required after all the others.
+        return {
+            "anyOf": [record(final_answer=TEXT), record(working=_up_to(600), final_answer=TEXT)]
+        }
     return record(reasoning=TEXT, bullet_ids=_list(TEXT), final_answer=TEXT)
 
 

@@ -36,7 +36,7 @@ def other():
 
 def test_with_nothing_set_every_role_is_the_embedded_model():
     models = choose()
-    assert {models.of(role).name for role in ROLES} == {"local:ibm-granite/granite-3.3-2b-instruct"}
+    assert {models.of(role).name for role in ROLES} == {"local:HuggingFaceTB/SmolLM3-3B"}
     assert models.of("judge").small
 
 

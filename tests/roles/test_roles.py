@@ -312,3 +312,26 @@ def test_a_small_reflector_is_shown_cases_of_tool_use_only_beside_steps(steps, f
     assert next(iter(model.asked[0].schema["properties"])) == first
     last_case = json.loads(model.asked[0].messages[-2].content)
     assert [*last_case] == [*model.asked[0].schema["properties"]]
+
+
+@pytest.mark.parametrize(("about", "used"), [("a printer jams", ("gen-00001",)), ("it rains", ())])
+def test_a_small_model_is_taken_to_follow_the_bullet_on_its_tasks_subject(about, used):
+    book = playbook("When a badge is lost, answer north.", f"When {about}, answer south.")
+    model = Replies({"working": "1 + 1 = 2", "final_answer": "south"}, small=True)
+    attempt = generate(model, book, TASK)
+    assert (attempt.bullet_ids, attempt.reasoning) == (used, "1 + 1 = 2")
+    forms = [[*form["properties"]] for form in model.asked[0].schema["anyOf"]]
+    assert forms == [["final_answer"], ["working", "final_answer"]]
+
+
+def test_a_playbooks_own_short_generator_prompt_may_still_reason_and_cite():
+    model = Replies(ANSWER, small=True)
+    generate(model, playbook(templates={"generator_small.j2": "Do: {{ task }}"}), TASK)
+    assert [*model.asked[0].schema["properties"]] == ["reasoning", "bullet_ids", "final_answer"]
+
+
+@pytest.mark.parametrize("small", [False, True])
+def test_a_small_reflector_sees_no_bullet_that_a_live_agent_did_not_cite(small):
+    model, done = Replies({"key_insight": ""}, small=small), Attempt("north", steps="tool: No.")
+    reflect(model, playbook("Ask the porter."), Case(Trajectory(TASK, done, 0)))
+    assert ("Ask the porter." in model.prompt()) != small

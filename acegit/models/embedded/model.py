@@ -14,7 +14,7 @@ from acegit.errors import ModelError
 from acegit.models.base import Reply, Request
 from acegit.models.openai_server import ServerModel
 
-DEFAULT_SOURCE = "ibm-granite/granite-3.3-2b-instruct"
+DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"
 # A slot keeps its last prompt, so with one per role the roles do not evict each other's prefix.
 _SLOTS = {"generator": 0, "reflector": 1, "curator": 2}
 _WINDOW = 8192
