@@ -64,3 +64,8 @@ class Trajectory:
     score: float | None = None
     """From 0 to 1; None if there is nothing to measure by."""
     feedback: str | None = None
+
+
+def source_of(sample: Sample) -> str:
+    """Return the name by which records, evidence and progress refer to the sample."""
+    return sample.source or sample.place

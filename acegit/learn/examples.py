@@ -7,7 +7,7 @@ from os.path import commonprefix
 
 from rapidfuzz import fuzz, utils
 
-from acegit.data.sample import Sample
+from acegit.data.sample import Sample, Trajectory
 from acegit.playbook.bullet import Entry
 from acegit.playbook.delta import Add, Delta, Update
 from acegit.playbook.render import render
@@ -16,6 +16,7 @@ from acegit.roles.reflector import Case
 from acegit.roles.schemas import THIS_TASK
 
 _LONGEST_EXAMPLE = 700
+_ARROW = " -> "
 _FEWEST_WORDS_OF_A_COPY = 10
 _FEWEST_TO_SHARE = 3
 # A figure with decimals or three digits is a result; a shorter one may be a class or a tier.
@@ -52,6 +53,10 @@ class Examples:
             operations.append(op)
         return replace(delta, operations=tuple(operations))
 
+    def shows(self, sample: Sample, example: str) -> bool:
+        """Whether the example is this task with an answer."""
+        return example.startswith(self.own_part(sample) + _ARROW)
+
     def copies_task(self, sample: Sample, rule: str) -> bool:
         """Whether the rule is little more than this task and its answer."""
         task, text = _plain(self.own_part(sample)), _plain(rule)
@@ -63,8 +68,20 @@ class Examples:
         if asked.strip(". ").lower() == THIS_TASK:
             sample, better = case.trajectory.sample, case.better
             right = sample.label or (better and better.score == 1 and better.attempt.answer)
-            asked = f"{self.own_part(sample)} -> {right}" if right else ""
+            asked = f"{self.own_part(sample)}{_ARROW}{right}" if right else ""
         return asked if len(asked) <= _LONGEST_EXAMPLE else ""
+
+
+def with_real_steps(delta: Delta, won: Trajectory) -> Delta:
+    """Put an agent's steps to success in the place of an example that the model made up."""
+    steps = won.attempt.steps
+    if won.sample.label is not None or won.score != 1 or not 0 < len(steps) <= _LONGEST_EXAMPLE:
+        return delta
+    operations = (
+        replace(op, example=steps) if isinstance(op, Add | Update) and op.example else op
+        for op in delta.operations
+    )
+    return replace(delta, operations=tuple(operations))
 
 
 def shows_examples(book: Snapshot) -> bool:

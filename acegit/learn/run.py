@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import replace
 from statistics import fmean
 
-from acegit.data.sample import Sample
+from acegit.data.sample import Sample, source_of
 from acegit.errors import AcegitError, CallError, ReplyError
 from acegit.evaluate.harness import Harness
 from acegit.learn.batch import Batches, Drawn, is_fatal
@@ -13,12 +13,11 @@ from acegit.learn.commit import hold_budget, plans_for
 from acegit.learn.examples import shows_examples
 from acegit.learn.gate import Gate, held_back, with_lessons
 from acegit.learn.options import Failure, LearnCallbacks, LearnResult, RunPlan, Step
+from acegit.learn.replay import to_replay, without_repeated_votes
 from acegit.learn.samples import learnable, sample_keys
 from acegit.learn.step import Learner, Lesson
-from acegit.learn.tryout import NOT_PROVEN
 from acegit.learn.validation import Validation
 from acegit.models.spend_limit import LimitReached
-from acegit.playbook.sample_key import replayed
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.branches import open_branch
 from acegit.store.store import Committed, Store
@@ -134,23 +133,22 @@ class _Run:
         return Batches(self.harness, learner, plan.workers, quick=options.quick)
 
     def _replay(self, epoch: int, keys: list[str]) -> None:
-        """Do again the failed tasks that no lesson was shown to fix, with the whole playbook."""
-        if self.plan.options.quick or self.plan.options.online or not (tip := self._tip()):
+        """Do the tasks that still fail once more. Their lessons may break others, which follow."""
+        if self.plan.options.quick or self.plan.options.online:
             return
-        records = self.store.read(tip).ledger.records
-        unfixed = {record.sample for record in records if record.evidence.startswith(NOT_PROVEN)}
-        again = {
-            replayed(key): sample
-            for key, sample in zip(keys, self.samples, strict=True)
-            if key in unfixed and replayed(key) not in self.finished and sample.output is None
-        }
-        if again:
+        samples, begun = dict(zip(keys, self.samples, strict=True)), set(self.finished)
+        while tip := self._tip():
+            again = to_replay(self.store.read(tip).ledger, samples, begun)
+            if not again:
+                break
+            begun.update(again)
             self.callbacks.replaying(len(again))
             learned = self.result.learned
             try:
                 self._pass(epoch, again, [])
             finally:
-                self.result.replayed, self.result.learned = self.result.learned - learned, learned
+                self.result.replayed += self.result.learned - learned
+                self.result.learned = learned
 
     def _pass(self, epoch: int, samples: dict[str, Sample], scores: list[float]) -> None:
         pending = deque(pair for pair in samples.items() if pair[0] not in self.finished)
@@ -167,7 +165,7 @@ class _Run:
                 elif is_fatal(result):
                     continue
                 error = str(result) if isinstance(result, CallError) else None
-                source = sample.source or sample.place
+                source = source_of(sample)
                 self.result.failures += [Failure(source, error)] if error else []
                 running = fmean(scores) if scores else None
                 self.callbacks.stepped(
@@ -193,6 +191,7 @@ class _Run:
 
     def _land(self, book: Snapshot, drawn: dict[str, Drawn]) -> dict[str, Committed]:
         lessons = {key: result for key, result in drawn.items() if isinstance(result, Lesson)}
+        lessons = without_repeated_votes(book.ledger, lessons)
         if self.gate and (trial := with_lessons(book, lessons)):
             self.callbacks.validating(self.gate.attempts(book))
             ruling = self.gate.judge(book, trial, self.callbacks.scored)
@@ -264,6 +263,10 @@ def _step(step: Step, done: Committed | None) -> Step:
         added=dict(record.added),
         updated=dict(record.updated),
         removed=dict(record.removed),
-        votes={vote.bullet_id: "harmful" if vote.harmful else "helpful" for vote in record.votes},
+        votes={
+            vote.bullet_id: "harmful" if vote.harmful else "helpful"
+            for vote in record.votes
+            if vote.helpful or vote.harmful
+        },
         notices=done.change.notices,
     )

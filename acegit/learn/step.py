@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
-from acegit.data.sample import Sample
+from acegit.data.sample import Sample, source_of
 from acegit.evaluate.harness import Harness
 from acegit.learn.examples import Examples
 from acegit.learn.tryout import Tried, Tryouts
@@ -82,9 +82,13 @@ class Learner:
         """Turn a reflection into a delta that has been tried, over one or more rounds."""
         case, found, trajectory = done.case, done.found, done.case.trajectory
         sample, models = trajectory.sample, self._harness.models
-        base = Delta(score=done.score, source=sample.source or sample.place)
+        base = Delta(score=done.score, source=source_of(sample))
         if found is None:
-            votes = tuple(Vote(i, "helpful") for i in trajectory.attempt.bullet_ids)
+            # A bullet that shows this very task's answer has proved nothing by solving it.
+            used = filter(None, map(book.find, trajectory.attempt.bullet_ids))
+            votes = tuple(
+                Vote(b.id, "helpful") for b in used if not self._examples.shows(sample, b.example)
+            )
             return Lesson(replace(base, reasoning="The task was solved.", operations=votes))
         runnable = sample.output is None and trajectory.score is not None and not self._quick
         for left in reversed(range(self._rounds)):
@@ -106,6 +110,7 @@ class Learner:
                 break
             last = Earlier(found, tried.answer, tried.evidence)
             found = reflect(models.of("reflector"), book, case, last)[0]
+        delta = (tried and tried.delta) or delta
         roles = ("reflector", "curator")
         names = ", ".join(dict.fromkeys(models.of(role).name for role in roles))
         base = replace(base, reasoning=delta.reasoning, operations=delta.operations, model=names)

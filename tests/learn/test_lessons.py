@@ -91,12 +91,56 @@ def test_one_failure_on_another_subject_does_not_cost_an_example(repo, server, b
     assert ("one on another subject failed" if kept else "it broke a task") in evidence(repo)[1]
 
 
+def test_a_lucky_pass_does_not_block_every_lesson_and_then_gets_its_own(repo, server, book):
+    rows = [
+        {"question": "my card is late", "answer": "alder"},
+        {"question": "my card was stolen", "answer": "birch"},
+        {"question": "a thief has my card", "answer": "birch"},
+    ]
+
+    def agent(context, task):
+        guess = "birch" if "say birch" in context else "alder"
+        return "alder" if "late" in task and "say alder" in context else guess
+
+    def reflect(prompt):
+        rule = "For a late card, say alder." if "is late" in prompt else "For a card, say birch."
+        return {"key_insight": rule, "example": "this task"}
+
+    server.script.update(reflector=reflect, curator=lambda _: ADD)
+    run = book.learn(rows, branch="run", agent=agent)
+    assert "it broke a task that passed (the data, line 1)" in evidence(repo)[1]
+    assert "one that other lessons break failed (the data, line 1)" in evidence(repo)[2]
+    assert (run.learned, run.replayed) == (3, 2)
+    book.merge("run")
+    assert book.evaluate(rows, agent=agent).score == 1
+    assert book.learn(rows, branch="run", agent=agent).usage.calls == 0
+
+
+def test_a_replay_does_not_repeat_its_tasks_vote(repo, server, book):
+    repo.add("Send refund to oak.")
+    [bullet] = book.bullets()
+    tags = [{"id": bullet.id, "tag": "harmful"}]
+    server.script["reflector"] = lambda _: {"key_insight": "Think.", "bullet_tags": tags}
+    server.script["curator"] = lambda _: ADD
+    assert book.learn(tasks("refund"), branch="run").replayed == 1
+    assert [(e.id, e.harmful) for e in repo.store.read("run").entries] == [(bullet.id, 1)]
+
+
 def test_a_replayed_task_does_not_store_its_example_twice(repo, server, book):
     lessons = iter(["Think.", "Look before you leap."])
     server.script["reflector"] = lambda _: {"key_insight": next(lessons), "example": "this task"}
     server.script["curator"] = lambda _: ADD
     assert book.learn(tasks("refund"), branch="run").replayed == 1
     assert learned(repo) == [("Think.", "ticket 0: refund -> alder")]
+
+
+def test_a_lesson_that_is_only_repeated_is_not_reported_as_a_vote(repo, server, book):
+    server.script["reflector"] = lambda _: {"key_insight": "Think.", "example": "this task"}
+    server.script["curator"] = lambda _: ADD
+    steps = []
+    book.learn(tasks("refund"), branch="run", on_step=steps.append)
+    assert [step.votes for step in steps] == [{}, {}]
+    assert [entry.helpful for entry in repo.store.read("run").entries] == [0]
 
 
 def test_a_second_round_hears_how_the_first_lesson_did(repo, server, book):
@@ -295,3 +339,38 @@ def test_the_review_counts_a_sample_once_through_epochs_and_a_replay(repo, serve
     server.script["reflector"] = lambda _: {"key_insight": "LESSON Send refund to oak."}
     assert book.learn(tasks("refund", "refund"), branch="run", epochs=2).replayed == 2
     assert "after learning from 2 samples" in repo.ace("review", "HEAD", "run").stdout
+
+
+def test_a_bullet_gets_no_vote_from_the_task_that_its_example_answers(repo, server, book):
+    def copier(prompt):
+        ids = re.findall(r"\[(\S+)\] helpful", prompt)
+        return {"final_answer": "alder" if "-> alder" in prompt else "oak", "bullet_ids": ids}
+
+    lesson = {"key_insight": "Think.", "example": "this task"}
+    server.script.update(generator=copier, reflector=lambda _: lesson, curator=lambda _: ADD)
+    assert book.learn(tasks("refund", "refund"), branch="run").replayed == 1
+    assert [entry.helpful for entry in repo.store.read("run").entries] == [1]
+
+
+@pytest.mark.parametrize(
+    ("result", "asked", "stored"),
+    [
+        ("Open.", "knock; enter", "assistant: knock\ntool result: Open."),
+        ("Open. " * 200, "knock; enter", "knock; enter"),
+        ("Open.", "", ""),
+    ],
+    ids=["short", "too long", "none wanted"],
+)
+def test_an_agents_real_steps_replace_a_made_up_example(repo, server, book, result, asked, stored):
+    def agent(context, task):
+        knocks = "Knock" in context
+        said = [("user", task), ("assistant", "knock" if knocks else "push"), ("tool", result)]
+        messages = [{"role": role, "content": content} for role, content in said]
+        return {"final_answer": "in" if knocks else "out", "messages": messages}
+
+    lesson = {"key_insight": "Knock first.", "example": asked}
+    server.script.update(reflector=lambda _: lesson, curator=lambda _: ADD)
+    book.learn(
+        [{"question": "Enter."}], branch="run", agent=agent, judge=lambda _, a, *__: a == "in"
+    )
+    assert learned(repo) == [("Knock first.", stored)]
