@@ -43,6 +43,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--arm", "arms", multiple=True, type=click.Choice([*ARMS, *VARIANTS]))
 @click.option("--concurrency", default=4)
 @click.option("--peer-budget", default=3.0, help="A peer's most tokens, as a multiple of acegit's.")
+@click.option("--chosen", default="acegit", help="The variant that did best on validation.")
 @click.option("--results", type=FOLDER, default=Path(__file__).with_name("results"))
 def main(
     name,
@@ -56,6 +57,7 @@ def main(
     arms,
     concurrency,
     peer_budget,
+    chosen,
     results,
 ):
     task = TASKS[name](data)
@@ -66,9 +68,11 @@ def main(
     meter = Meter(base_url, work / run / "replies.jsonl", api_key, force_tools=small_model)
     file = results / f"{run}-{split}.json"
     table = json.loads(file.read_text()) if file.exists() else {}
-    bench = Bench(task, work / run, meter, model, small_model, concurrency, table, peer_budget)
+    limits = table, peer_budget, chosen
+    bench = Bench(task, work / run, meter, model, small_model, concurrency, *limits)
     bench.playbook("empty")
-    for arm in (arm for arm in arms or ARMS if arm not in table):
+    usual = [chosen if arm == "acegit" else arm for arm in ARMS]
+    for arm in (arm for arm in arms or usual if arm not in table):
         book = (ARMS | VARIANTS)[arm](bench, arm)
         (work / run / f"{arm}.txt").write_text(render(book), encoding="utf-8")
         result = bench.score(f"{arm}-{split}", book, getattr(task, split))

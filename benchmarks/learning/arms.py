@@ -14,6 +14,7 @@ from acegit.evaluate.run import evaluate
 from acegit.evaluate.tasks import TaskOptions
 from acegit.learn.tryout import NOT_PROVEN
 from acegit.playbook.bullet import Bullet
+from acegit.playbook.sample_key import replayed
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.git.command import Git
 from acegit.store.store import Store
@@ -24,8 +25,6 @@ from learning.tasks import Rows, Task
 _TIMEOUT = 7200
 # GEPA scores each accepted prompt on all of these, so more would spend its budget on that.
 _GEPA_VALIDATION = 16
-# With one turn, ace-framework's skill manager searches and never gets to write.
-_MANAGER_TURNS = 3
 
 
 @dataclass
@@ -40,6 +39,8 @@ class Bench:
     """The arms that are finished."""
     peer_budget: float
     """Times acegit's tokens."""
+    chosen: str
+    """The arm that stands for acegit."""
 
     def client(self, account: str) -> openai.OpenAI:
         return openai.OpenAI(base_url=self.meter.url(account), api_key="none", timeout=_TIMEOUT)
@@ -78,9 +79,9 @@ class Bench:
 
     def ours(self, figure: str) -> int:
         """Return acegit's `tokens` or `context`, which set the other arms' limits."""
-        if "acegit" not in self.table:
-            raise click.ClickException("run --arm acegit first: it sets the other arms' limits")
-        return self.table["acegit"][figure]
+        if self.chosen not in self.table:
+            raise click.ClickException(f"run --arm {self.chosen} first: it sets the others' limits")
+        return self.table[self.chosen][figure]
 
 
 def empty(bench: Bench, name: str) -> Snapshot:
@@ -140,7 +141,7 @@ def gepa(bench: Bench, name: str) -> Snapshot:
         return reply.choices[0].message.content or ""
 
     result = library.optimize(
-        {"context": "Do the task."},
+        {"context": bench.task.description.partition(". ")[0] or "Do the task."},
         bench.task.train,
         bench.task.train[-_GEPA_VALIDATION:],
         adapter=Adapter(),
@@ -166,13 +167,13 @@ def ace_framework(bench: Bench, name: str) -> Snapshot:
     model, settings = f"openai-chat:{bench.model}", {"temperature": 0}
     # One file for each finished row.
     saved = sorted(bench.folder.glob(f"{name}-*.json"))
+    # A small model is made to add a skill in its one turn: see forced_tools.py.
+    turns = AgenticConfig(max_requests=1) if bench.small else None
     peer = ACELiteLLM(
         model,
         skillbook_path=str(saved[-1]) if saved else None,
         agent=(agent := SimpleNamespace()),
-        skill_manager=SkillManager(
-            model, config=AgenticConfig(max_requests=_MANAGER_TURNS), model_settings=settings
-        ),
+        skill_manager=SkillManager(model, config=turns, model_settings=settings),
         model_settings=settings,
     )
     for number, row in list(enumerate(bench.task.train))[len(saved) :]:
@@ -213,6 +214,13 @@ def proven_only(bench: Bench, name: str) -> Snapshot:
     return replace(book, bullets=kept)
 
 
+def without_replay(bench: Bench, name: str) -> Snapshot:
+    """acegit's own bullets, but not those that the replay of failed tasks added."""
+    book = acegit(bench, "acegit")
+    late = {i for r in book.ledger.records if r.sample.endswith(replayed("")) for i in r.added}
+    return replace(book, bullets={i: b for i, b in book.bullets.items() if i not in late})
+
+
 ARMS = {
     "empty": empty,
     "acegit": acegit,
@@ -227,6 +235,7 @@ VARIANTS = {
     "rounds-2": partial(acegit, rounds=2),
     "epochs-2": partial(acegit, epochs=2),
     "without-examples": without_examples,
+    "without-replay": without_replay,
     "proven-only": proven_only,
     "written-rules": lambda bench, _: bench.holding(bench.task.rules),
 }

@@ -9,7 +9,9 @@ import json
 def as_json_request(request: dict) -> dict:
     """Keep the tools in the prompt, and let a schema force the reply to be a call of one."""
     calls, shared = [], {}
-    for tool in request["tools"]:
+    # Left to choose, the skill manager searches for ever and stores nothing.
+    adding = [tool for tool in request["tools"] if tool["function"]["name"] == "add_skill"]
+    for tool in adding or request["tools"]:
         parameters = dict(tool["function"]["parameters"])
         shared |= parameters.pop("$defs", {})
         keys = {"name": {"const": tool["function"]["name"]}, "arguments": parameters}

@@ -62,7 +62,9 @@ def geoquery(folder: Path) -> Task:
         [{**row, "question": f"Write the SQLite query for: {row['question']}"} for row in rows]
         for rows in read_splits(folder, "geo")
     ]
-    return Task(f"Write SQLite queries. Tables: {schema}", *splits, judge)
+    # Or the model, with no context, guesses the result, and the baselines lose for that alone.
+    form = "The final answer is always one SQLite SELECT statement, never its result."
+    return Task(f"Write SQLite queries. {form} Tables: {schema}", *splits, judge)
 
 
 _COLUMN = r'"(\w+)"'
