@@ -191,7 +191,7 @@ class _Run:
 
     def _land(self, book: Snapshot, drawn: dict[str, Drawn]) -> dict[str, Committed]:
         lessons = {key: result for key, result in drawn.items() if isinstance(result, Lesson)}
-        lessons = without_repeated_votes(book.ledger, lessons)
+        lessons = without_repeated_votes(book, lessons)
         if self.gate and (trial := with_lessons(book, lessons)):
             self.callbacks.validating(self.gate.attempts(book))
             ruling = self.gate.judge(book, trial, self.callbacks.scored)

@@ -7,6 +7,13 @@ import pytest
 
 from acegit import Playbook
 from acegit.evaluate.report import overview
+from acegit.learn.replay import without_repeated_votes
+from acegit.learn.step import Lesson
+from acegit.playbook.bullet import Bullet
+from acegit.playbook.delta import Delta, Vote
+from acegit.playbook.ledger import Cast, Ledger, Record
+from acegit.playbook.sample_key import replayed
+from acegit.playbook.snapshot import Snapshot
 from tests.classroom import RULE, generator, jsonl, reflector, tasks, teach, topic_of
 
 ADD = {"operations": [{"type": "ADD"}]}
@@ -91,11 +98,18 @@ def test_one_failure_on_another_subject_does_not_cost_an_example(repo, server, b
     assert ("one on another subject failed" if kept else "it broke a task") in evidence(repo)[1]
 
 
-def test_a_lucky_pass_does_not_block_every_lesson_and_then_gets_its_own(repo, server, book):
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("T-1", "T-1)."), ("ana@mail.org", "[REDACTED"), ("a  (b).", "a (b).)."), ("T " * 300, "T T")],
+    ids=["plain", "redacted", "with brackets", "long"],
+)
+def test_a_lucky_pass_does_not_block_every_lesson_and_then_gets_its_own(
+    repo, server, book, name, shown
+):
     rows = [
-        {"question": "my card is late", "answer": "alder"},
-        {"question": "my card was stolen", "answer": "birch"},
-        {"question": "a thief has my card", "answer": "birch"},
+        {"question": "my card is late", "answer": "alder", "ticket": name},
+        {"question": "my card was stolen", "answer": "birch", "ticket": "T-2"},
+        {"question": "a thief has my card", "answer": "birch", "ticket": "T-3"},
     ]
 
     def agent(context, task):
@@ -107,13 +121,32 @@ def test_a_lucky_pass_does_not_block_every_lesson_and_then_gets_its_own(repo, se
         return {"key_insight": rule, "example": "this task"}
 
     server.script.update(reflector=reflect, curator=lambda _: ADD)
-    run = book.learn(rows, branch="run", agent=agent)
-    assert "it broke a task that passed (the data, line 1)" in evidence(repo)[1]
-    assert "one that other lessons break failed (the data, line 1)" in evidence(repo)[2]
+    run = book.learn(rows, branch="run", agent=agent, id_column="ticket")
+    assert f"it broke a task that passed ({shown}" in evidence(repo)[1]
+    assert f"one that other lessons break failed ({shown}" in evidence(repo)[2]
     assert (run.learned, run.replayed) == (3, 2)
     book.merge("run")
     assert book.evaluate(rows, agent=agent).score == 1
-    assert book.learn(rows, branch="run", agent=agent).usage.calls == 0
+    assert book.learn(rows, branch="run", agent=agent, id_column="ticket").usage.calls == 0
+
+
+@pytest.mark.parametrize(
+    ("earlier", "again", "counts"),
+    [
+        (("now", 1, 0), Vote("b", "helpful"), False),
+        (("now", 0, 1), Vote("b", "harmful"), False),
+        (("now", 0, 1), Vote("b", "helpful"), True),
+        (("now", 0, 0), Vote("b", "helpful"), True),
+        (("now", 0, 0), Vote("b", "helpful", 0), False),
+        (("an older text", 0, 1), Vote("b", "harmful"), True),
+    ],
+)
+def test_a_replay_loses_only_a_vote_that_its_task_cast_on_that_text(earlier, again, counts):
+    ledger = Ledger(lambda: [Record("d", "2026", "key", votes=(Cast("b", *earlier),))])
+    book = Snapshot("p", bullets={"b": Bullet("b", "A rule.", origin="now")}, ledger=ledger)
+    lesson = Lesson(Delta(operations=(again,)))
+    [kept] = without_repeated_votes(book, {replayed("key"): lesson}).values()
+    assert kept.delta.operations == (again,) * counts
 
 
 def test_a_replay_does_not_repeat_its_tasks_vote(repo, server, book):
