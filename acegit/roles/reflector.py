@@ -71,7 +71,11 @@ def reflect(
         found = read_reflection(text, source)
         if small and len(found.key_insight) >= schemas.LONGEST_SMALL_LESSON - 1:
             raise InputError(source, None, "`key_insight` is too long; write one short sentence")
-        return found if found.cause == "found" else replace(found, key_insight="", example="")
+        if found.cause == "found":
+            return found
+        # With no cause, to blame a bullet is as much a guess as the lesson.
+        votes = tuple(vote for vote in found.votes if vote.counter == "helpful")
+        return replace(found, key_insight="", example="", votes=votes)
 
     schema = schemas.reflector(
         [entry.id for entry in bullets],

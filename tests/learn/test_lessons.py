@@ -178,7 +178,7 @@ def test_a_lesson_that_is_only_repeated_is_not_reported_as_a_vote(repo, server, 
 
 def test_a_second_round_hears_how_the_first_lesson_did(repo, server, book):
     useless = {"key_insight": "LESSON Send refund to oak."}
-    server.script["reflector"] = lambda p: reflector(p) if "earlier lesson" in p else useless
+    server.script["reflector"] = lambda p: reflector(p) if "Your earlier lesson" in p else useless
     assert book.learn(tasks("refund"), branch="run", rounds=5).replayed == 0
     assert learned(repo) == [("Send refund to alder.", "")]
     assert "With it, the answer was: oak" in server.prompts("reflector")[1]

@@ -191,6 +191,14 @@ def test_a_reflection_without_a_cause_has_no_lesson(cause):
     assert (found.cause, found.key_insight) == (cause, "")
 
 
+@pytest.mark.parametrize(("cause", "kept"), [("found", 2), ("unknown", 1), ("luck", 1)])
+def test_a_reflection_without_a_cause_blames_no_bullet(cause, kept):
+    tags = {"gen-00000": "helpful", "gen-00001": "harmful"}
+    model = Replies({"key_insight": "A guess.", "cause": cause, "bullet_tags": tags})
+    found, _ = reflect(model, playbook("Ask.", "Look."), Case(tried(0)))
+    assert [vote.counter for vote in found.votes] == ["helpful", "harmful"][:kept]
+
+
 def test_the_curators_schema_offers_only_ids_that_exist_and_may_change():
     model = Replies({"key_insight": "X."}, NOTHING, {"key_insight": "X."}, NOTHING)
     learn(model, playbook(), tried(0))
