@@ -68,8 +68,9 @@ def main(
     meter = Meter(base_url, work / run / "replies.jsonl", api_key, force_tools=small_model)
     file = results / f"{run}-{split}.json"
     table = json.loads(file.read_text()) if file.exists() else {}
-    limits = table, peer_budget, chosen
-    bench = Bench(task, work / run, meter, model, small_model, concurrency, *limits)
+    bench = Bench(
+        task, work / run, meter, model, small_model, concurrency, table, peer_budget, chosen
+    )
     bench.playbook("empty")
     usual = [chosen if arm == "acegit" else arm for arm in ARMS]
     for arm in (arm for arm in arms or usual if arm not in table):

@@ -8,7 +8,7 @@ from acegit.learn.step import Lesson
 from acegit.learn.tryout import NOT_PROVEN, tipped
 from acegit.playbook.delta import Operation, Vote
 from acegit.playbook.ledger import Ledger, Record
-from acegit.playbook.sample_key import replayed
+from acegit.playbook.sample_key import is_replay, replayed
 from acegit.playbook.snapshot import Snapshot
 
 
@@ -31,7 +31,7 @@ def to_replay(
 def without_repeated_votes(book: Snapshot, lessons: Mapping[str, Lesson]) -> dict[str, Lesson]:
     """A replay is not one more task: it casts no vote that its task has cast already."""
     kept = dict(lessons)
-    if any(key.endswith(replayed("")) for key in lessons):
+    if any(map(is_replay, lessons)):
         for record in book.ledger.records:
             if (key := replayed(record.sample)) in kept:
                 kept[key] = _without(kept[key], set(_standing_votes(book, record)))

@@ -89,10 +89,11 @@ class _Run:
         for epoch, keys in enumerate(self.keys, 1):
             if self._out_of_patience(keys):
                 break
-            self._pass(epoch, dict(zip(keys, self.samples, strict=True)), self._scores(keys))
+            samples = dict(zip(keys, self.samples, strict=True))
+            self._pass(epoch, samples, self._scores(keys))
             later = self.keys[epoch] if epoch < len(self.keys) else ()
             if not later:
-                self._replay(epoch, keys)
+                self._replay(epoch, samples)
             if self._tip() and not any(key in self.finished for key in later):
                 # A kill may have come between the last delta and its refine.
                 self._hold_budget()
@@ -132,11 +133,11 @@ class _Run:
                 learner.tryouts.remember(sample)
         return Batches(self.harness, learner, plan.workers, quick=options.quick)
 
-    def _replay(self, epoch: int, keys: list[str]) -> None:
+    def _replay(self, epoch: int, samples: dict[str, Sample]) -> None:
         """Do the tasks that still fail once more. Their lessons may break others, which follow."""
         if self.plan.options.quick or self.plan.options.online:
             return
-        samples, begun = dict(zip(keys, self.samples, strict=True)), set(self.finished)
+        begun = set(self.finished)
         while tip := self._tip():
             again = to_replay(self.store.read(tip).ledger, samples, begun)
             if not again:

@@ -2,13 +2,19 @@
 
 import re
 
+_REPLAY = "+replay"
+
 
 def in_epoch(key: str, epoch: int) -> str:
     return f"{key}@{epoch}" if epoch > 1 else key
 
 
 def replayed(key: str) -> str:
-    return f"{key}+replay"
+    return key + _REPLAY
+
+
+def is_replay(key: str) -> bool:
+    return key.endswith(_REPLAY)
 
 
 def first_key(key: str) -> str:

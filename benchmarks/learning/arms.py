@@ -14,7 +14,7 @@ from acegit.evaluate.run import evaluate
 from acegit.evaluate.tasks import TaskOptions
 from acegit.learn.tryout import NOT_PROVEN
 from acegit.playbook.bullet import Bullet
-from acegit.playbook.sample_key import replayed
+from acegit.playbook.sample_key import is_replay
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.git.command import Git
 from acegit.store.store import Store
@@ -217,7 +217,7 @@ def proven_only(bench: Bench, name: str) -> Snapshot:
 def without_replay(bench: Bench, name: str) -> Snapshot:
     """acegit's own bullets, but not those that the replay of failed tasks added."""
     book = acegit(bench, "acegit")
-    late = {i for r in book.ledger.records if r.sample.endswith(replayed("")) for i in r.added}
+    late = {i for r in book.ledger.records if is_replay(r.sample) for i in r.added}
     return replace(book, bullets={i: b for i, b in book.bullets.items() if i not in late})
 
 
