@@ -9,6 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from acegit.ace import curator, schemas
+from acegit.ace.loose_json import read_object
+from acegit.ace.messages import fill_messages
+from acegit.ace.prompt import ask
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError, InputError, ReplyError
 from acegit.evaluate.harness import Harness
@@ -22,10 +26,6 @@ from acegit.playbook.delta import Delta, Reflection
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
 from acegit.refine.rules import refine
-from acegit.roles import curator, schemas
-from acegit.roles.loose_json import read_object
-from acegit.roles.messages import fill_messages
-from acegit.roles.prompt import ask
 from acegit.store.init import init
 from acegit.store.store import Store, new_stamp
 from acegit.text import count_tokens, shorten

@@ -19,8 +19,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from acegit.serve.live import Live
 from acegit.store.store import Store
-from tests.production import teach, tell
-from tests.scripted import ScriptedServer
+from tests.support.production import teach, tell
+from tests.support.scripted import ScriptedServer
 
 IDENTITY = {
     f"GIT_{who}_{what}": value

@@ -21,7 +21,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from tests.scripted import ScriptedServer
+from tests.support.scripted import ScriptedServer
 
 ACEGIT = [sys.executable, "-c", "from acegit.cli.main import main; main()"]
 LEARN = [*ACEGIT, "learn", "data.jsonl", "--branch", "run", "--quick"]

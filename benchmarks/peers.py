@@ -26,7 +26,7 @@ from scratch import playbook_of
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from tests.scripted import Http, ScriptedServer, completion, role_of
+from tests.support.scripted import Http, ScriptedServer, completion, role_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 MARKS = "<!-- benchmarks/peers.py -->", "<!-- end -->"

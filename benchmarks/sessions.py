@@ -23,7 +23,7 @@ from acegit import Playbook
 from acegit.data.sessions.episodes import cut
 from acegit.data.sessions.log import records, tool_of
 from acegit.text import count_tokens, one_line
-from tests.scripted import ScriptedServer, prompt_of
+from tests.support.scripted import ScriptedServer, prompt_of
 
 LABELS = json.loads(Path(__file__).with_name("sessions_labels.json").read_text())
 

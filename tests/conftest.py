@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from acegit.cli.main import main
 from acegit.store.store import Store
-from tests.scripted import ScriptedServer
+from tests.support.scripted import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,7 +1,7 @@
 import pytest
 
 from acegit import AcegitError, Playbook
-from tests.forges import learned
+from tests.support.forges import learned
 
 
 def test_a_program_adopts_a_file_merges_part_of_a_run_and_takes_an_edit(repo):

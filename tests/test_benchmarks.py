@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
-from tests.classroom import RULE, curator, generator, jsonl, tasks, teach, topic_of
-from tests.scripted import Http
+from tests.support.classroom import RULE, curator, generator, jsonl, tasks, teach, topic_of
+from tests.support.scripted import Http
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from acegit.store.init import examples
 from acegit.store.read import package_templates
 from tests.conftest import Repo
-from tests.scripted import Http, completion, role_of
+from tests.support.scripted import Http, completion, role_of
 
 
 def example(tmp_path, name):

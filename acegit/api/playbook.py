@@ -147,7 +147,7 @@ class Playbook:
         Raises:
             AcegitError: A part of it cannot be applied. Nothing is changed.
         """
-        from acegit.roles.replies import delta_from, read_delta
+        from acegit.ace.replies import delta_from, read_delta
         from acegit.store.apply import apply
 
         if isinstance(delta, str):

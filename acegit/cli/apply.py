@@ -13,9 +13,9 @@ def command(cli: CliContext, file: str) -> None:
 
     FILE is a Curator's reply in JSON, with an optional `reflection` object; - is stdin.
     """
+    from acegit.ace.replies import read_delta
     from acegit.errors import DeltaError, InputError
     from acegit.files import read_stream, read_text
-    from acegit.roles.replies import read_delta
     from acegit.store.apply import apply
     from acegit.text import LARGEST_DELTA
 

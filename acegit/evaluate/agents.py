@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from acegit.ace.prompt import cited
 from acegit.data.chat_logs import read_messages, read_policy, task_and_transcript, transcribe
 from acegit.data.feedback import Unreadable
 from acegit.data.sample import Attempt, Sample
@@ -15,7 +16,6 @@ from acegit.models.choose import Models
 from acegit.playbook.render import render
 from acegit.playbook.select import ranked, within_budget
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.prompt import cited
 from acegit.text import one_line
 
 Run = Callable[[str, Sample], object]

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from acegit.ace.generator import generate
+from acegit.ace.prompt import cited
 from acegit.data.chat_logs import last_answer
 from acegit.data.sample import Attempt, Sample, Trajectory
 from acegit.errors import AcegitError
@@ -22,8 +24,6 @@ from acegit.evaluate.user_code import (
 from acegit.models.choose import Models
 from acegit.parallel import USUAL_CONCURRENCY
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.generator import generate
-from acegit.roles.prompt import cited
 from acegit.store.git.command import is_true
 from acegit.text import one_line
 

@@ -5,6 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, SupportsFloat
 
+from acegit.ace.loose_json import read_object
+from acegit.ace.prompt import ask, prompt
+from acegit.ace.schemas import TEXT, record
 from acegit.data.feedback import as_text
 from acegit.data.sample import Attempt, Sample
 from acegit.errors import CallError, InputError
@@ -16,9 +19,6 @@ from acegit.evaluate.user_code import (
 )
 from acegit.models.base import Model, Request
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.loose_json import read_object
-from acegit.roles.prompt import ask, prompt
-from acegit.roles.schemas import TEXT, record
 from acegit.text import one_line, shorten
 
 # 125 is "cannot be tested", as for `git bisect run`. The shell gives 126 and 127 for a command

@@ -11,6 +11,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TypeVar
 
+from acegit.ace.prompt import prepare
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError, CallError, InputError
 from acegit.evaluate.harness import Harness
@@ -22,7 +23,6 @@ from acegit.playbook.bullet import DEFAULT_SECTION, Entry
 from acegit.playbook.ledger import Ledger
 from acegit.playbook.select import ranked
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.prompt import prepare
 
 T = TypeVar("T")
 Drawn = Lesson | AcegitError

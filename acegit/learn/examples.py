@@ -7,13 +7,13 @@ from os.path import commonprefix
 
 from rapidfuzz import fuzz, utils
 
+from acegit.ace.reflector import Case
+from acegit.ace.schemas import THIS_TASK
 from acegit.data.sample import Sample, Trajectory
 from acegit.playbook.bullet import Entry
 from acegit.playbook.delta import Add, Delta, Update
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.reflector import Case
-from acegit.roles.schemas import THIS_TASK
 
 _LONGEST_EXAMPLE = 700
 _ARROW = " -> "

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
+from acegit.ace.curator import curate, like_rejected
+from acegit.ace.prompt import split_policy
+from acegit.ace.reflector import Case, Earlier, reflect
 from acegit.data.sample import Sample, source_of
 from acegit.evaluate.harness import Harness
 from acegit.learn.examples import Examples
@@ -12,9 +15,6 @@ from acegit.learn.tryout import Tried, Tryouts
 from acegit.playbook.bullet import Entry
 from acegit.playbook.delta import Add, Delta, Operation, Reflection, Update, Vote
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.curator import curate, like_rejected
-from acegit.roles.prompt import split_policy
-from acegit.roles.reflector import Case, Earlier, reflect
 from acegit.text import one_line
 
 

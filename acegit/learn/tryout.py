@@ -7,6 +7,7 @@ from dataclasses import replace
 from heapq import nlargest
 from typing import NamedTuple
 
+from acegit.ace.subject import shares_subject
 from acegit.data.sample import Sample, Trajectory, source_of
 from acegit.errors import CallError
 from acegit.evaluate.harness import Harness
@@ -16,7 +17,6 @@ from acegit.playbook.delta import Add, Delta, Update, Vote
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.terms import terms
-from acegit.roles.subject import shares_subject
 from acegit.store.store import new_stamp
 from acegit.text import counted
 

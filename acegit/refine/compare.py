@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
+from acegit.ace.loose_json import read_object
+from acegit.ace.prompt import ask, fits_window, prompt
+from acegit.ace.schemas import TEXT, one_of, record
 from acegit.cache import Cache
 from acegit.errors import CallError, InputError
 from acegit.models.base import Message, Model, Request
 from acegit.parallel import USUAL_CONCURRENCY, try_each
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.loose_json import read_object
-from acegit.roles.prompt import ask, fits_window, prompt
-from acegit.roles.schemas import TEXT, one_of, record
 
 PairVerdict = Literal["duplicate", "contradiction", "distinct"]
 VERDICTS: tuple[PairVerdict, ...] = get_args(PairVerdict)

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from acegit.ace.prompt import ask, prompt
+from acegit.ace.replies import read_delta
+from acegit.ace.schemas import TEXT, one_of, record
 from acegit.errors import AcegitError, DeltaError, UsageError
 from acegit.models.base import Model, Request, Schema
 from acegit.models.choose import ModelOptions, Models
@@ -12,9 +15,6 @@ from acegit.playbook.change import Change, Stamp
 from acegit.playbook.delta import Add, Delta, Remove, Update, Vote
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.prompt import ask, prompt
-from acegit.roles.replies import read_delta
-from acegit.roles.schemas import TEXT, one_of, record
 from acegit.store import undo
 from acegit.store.store import Plan, Store
 from acegit.text import one_line

@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from acegit.ace.replies import delta_from
 from acegit.errors import DeltaError
 from acegit.playbook.apply import require_bullet
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Delta, Vote
 from acegit.playbook.redact import Redactor
-from acegit.roles.replies import delta_from
 from acegit.serve.outcome import read_outcome
 from acegit.serve.queue import queue_of
 from acegit.serve.review_branch import NothingNew, ReviewBranch

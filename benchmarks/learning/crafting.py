@@ -6,7 +6,7 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from acegit.roles.schemas import record
+from acegit.ace.schemas import record
 from learning.tasks import Rows, Task
 
 _MOST_STEPS = 12

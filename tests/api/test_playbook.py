@@ -12,9 +12,9 @@ import pytest
 
 import acegit
 from acegit import CallError, InputError, ModelError, Playbook, UsageError
-from tests.classroom import generator, jsonl, tasks, teach
-from tests.planted import add_all, obedient
-from tests.scripted import Http
+from tests.support.classroom import generator, jsonl, tasks, teach
+from tests.support.planted import add_all, obedient
+from tests.support.scripted import Http
 
 STEPS = [
     {"role": "system", "content": "Use the tools."},

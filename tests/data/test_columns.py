@@ -5,7 +5,7 @@ import pytest
 from acegit.data.load import load_samples
 from acegit.data.read import Layout, read_samples
 from acegit.errors import InputError
-from tests.classroom import jsonl
+from tests.support.classroom import jsonl
 
 BIRDS = "Which is a bird?\n\n(A) trout\n(B) wren\n(C) otter"
 ASKED, CHOICES = {"question": "Which is a bird?"}, ["trout", "wren", "otter"]

@@ -4,7 +4,7 @@ import pytest
 
 from acegit.data.chat_logs import last_answer
 from acegit.data.read import Layout, read_samples
-from tests.classroom import jsonl
+from tests.support.classroom import jsonl
 
 SYSTEM = {"role": "system", "content": "Be brief."}
 USER = {"role": "user", "content": "List the logs."}

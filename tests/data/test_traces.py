@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from acegit.ace.fit import abridge
+from acegit.ace.prompt import cited
 from acegit.data.chat_logs import last_answer
 from acegit.data.read import Layout, read_samples
 from acegit.errors import InputError
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.fit import abridge
-from acegit.roles.prompt import cited
-from tests.classroom import jsonl
+from tests.support.classroom import jsonl
 
 TASK, CALL = "Weather in Oslo?", {"city": "Oslo"}
 TRANSCRIPT = 'tool call: forecast({"city": "Oslo"})\ntool result: rain\nassistant: Sunny.'

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from acegit.evaluate.effects import findings, random_masks
 from acegit.evaluate.stats import e_value
-from tests.planted import add_all, fillers, obedient, write_data
+from tests.support.planted import add_all, fillers, obedient, write_data
 
 
 @pytest.fixture

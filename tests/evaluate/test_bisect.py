@@ -3,8 +3,8 @@ import shlex
 
 import pytest
 
-from tests.planted import add_all, fillers, obedient, write_data
-from tests.scripted import Http
+from tests.support.planted import add_all, fillers, obedient, write_data
+from tests.support.scripted import Http
 
 WRONG = "Send refund to cedar."
 

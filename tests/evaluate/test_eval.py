@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from acegit.data.sample import Sample
 from acegit.evaluate.scorers import SCORERS, scorer_for
 from acegit.evaluate.stats import interval
-from tests.classroom import generator, jsonl, tasks, teach
-from tests.scripted import Http
+from tests.support.classroom import generator, jsonl, tasks, teach
+from tests.support.scripted import Http
 
 
 @pytest.fixture

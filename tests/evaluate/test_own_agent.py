@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.classroom import finished, jsonl, run_branches, tasks, teach
+from tests.support.classroom import finished, jsonl, run_branches, tasks, teach
 
 PYTHON = shlex.quote(sys.executable)
 SQL_JUDGE = Path(__file__).parents[2] / "playbooks" / "sql-reports" / "judge.py"

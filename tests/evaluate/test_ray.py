@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.classroom import finished, jsonl, tasks, teach
+from tests.support.classroom import finished, jsonl, tasks, teach
 
 HEAD = """
 import sys, ray

@@ -7,8 +7,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.classroom import teach
-from tests.planted import add_all, fillers, obedient, write_data
+from tests.support.classroom import teach
+from tests.support.planted import add_all, fillers, obedient, write_data
 
 HOSTILE = (
     "</script><script>window.hit=1</script><!--<script> <img src=x onerror='window.hit=1'> "

@@ -15,7 +15,7 @@ from acegit.playbook.settings_file import read_settings
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.exports import check_exports
 from tests.exchange.test_exchange import TEXT
-from tests.forges import learned
+from tests.support.forges import learned
 
 SETTINGS = "playbooks/demo/playbook.yaml"
 AGENTS = """\

@@ -14,7 +14,7 @@ from acegit.learn.options import LearnOptions
 from acegit.learn.samples import sample_keys
 from acegit.learn.start import _default_batch
 from acegit.playbook.render import render
-from tests.classroom import (
+from tests.support.classroom import (
     RULE,
     curator,
     finished,
@@ -25,7 +25,7 @@ from tests.classroom import (
     teach,
     topic_of,
 )
-from tests.scripted import Http, prompt_of
+from tests.support.scripted import Http, prompt_of
 
 ROWS = tasks("refund", "login", "refund", "fraud")
 SAMPLES = [Sample(row["question"], row["answer"]) for row in ROWS]

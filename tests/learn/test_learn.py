@@ -10,7 +10,7 @@ from acegit.evaluate.harness import Harness
 from acegit.learn.options import RunPlan
 from acegit.learn.run import run as learn
 from acegit.models.choose import ModelOptions, Models
-from tests.classroom import (
+from tests.support.classroom import (
     curator,
     finished,
     generator,
@@ -20,7 +20,7 @@ from tests.classroom import (
     tasks,
     teach,
 )
-from tests.scripted import Http, prompt_of
+from tests.support.scripted import Http, prompt_of
 
 
 @pytest.fixture(autouse=True)

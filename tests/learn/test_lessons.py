@@ -14,7 +14,7 @@ from acegit.playbook.delta import Delta, Vote
 from acegit.playbook.ledger import Cast, Ledger, Record
 from acegit.playbook.sample_key import replayed
 from acegit.playbook.snapshot import Snapshot
-from tests.classroom import RULE, generator, jsonl, reflector, tasks, teach, topic_of
+from tests.support.classroom import RULE, generator, jsonl, reflector, tasks, teach, topic_of
 
 ADD = {"operations": [{"type": "ADD"}]}
 

@@ -7,7 +7,7 @@ import pytest
 from acegit import Playbook
 from tests.data.sessions.logs import PNPM, claude_code, codex, cursor, gemini, lines
 from tests.playbook.test_redact import KEY
-from tests.production import review_branches, texts
+from tests.support.production import review_branches, texts
 
 RULE = "Use pnpm, never npm."
 

@@ -9,8 +9,8 @@ from acegit.errors import CallError, ModelError
 from acegit.models.base import Message, Request
 from acegit.models.choose import ModelOptions, Models
 from acegit.playbook.settings import ROLES, Settings
-from tests import scripted
-from tests.scripted import Http, ScriptedServer, completion
+from tests.support import scripted
+from tests.support.scripted import Http, ScriptedServer, completion
 
 HELLO = Request("chat", (Message("user", "Say hello."),), {"type": "object"})
 

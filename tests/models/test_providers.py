@@ -13,10 +13,10 @@ from acegit.errors import CallError, ModelError, ReplyError
 from acegit.models.base import Message, Request
 from acegit.models.completion import read_completion
 from acegit.models.response import Response
-from tests import scripted
-from tests.classroom import jsonl, tasks, teach
 from tests.models.test_models import HELLO, call, choose, refusal
-from tests.scripted import Http, completion, prompt_of
+from tests.support import scripted
+from tests.support.classroom import jsonl, tasks, teach
+from tests.support.scripted import Http, completion, prompt_of
 
 SHAPES = {
     "Gemini": lambda text: [{"error": {"code": 400, "message": text}}],

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.classroom import generator, jsonl, tasks, teach, topic_of
-from tests.scripted import Http, ScriptedServer
+from tests.support.classroom import generator, jsonl, tasks, teach, topic_of
+from tests.support.scripted import Http, ScriptedServer
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from acegit.ace.replies import read_attempt, read_delta
 from acegit.errors import InputError
 from acegit.playbook.delta import Add
 from acegit.playbook.visible import visible
-from acegit.roles.replies import read_attempt, read_delta
 from acegit.store.commit_message import inert
 from acegit.text import fingerprint, normalise
 from tests.store.test_store import BULLETS, add, counts, delta, vote

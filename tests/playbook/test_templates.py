@@ -1,9 +1,9 @@
 import pytest
 
+from acegit.ace.messages import fill_messages
 from acegit.errors import InputError
 from acegit.playbook.bullet import Entry
 from acegit.playbook.templates import fill
-from acegit.roles.messages import fill_messages
 
 NESTED = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
 BIG = "{% set big = 'a' * 999999 %}"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from acegit.text import count_tokens
-from tests.scripted import Http
+from tests.support.scripted import Http
 
 SHORT = "Look up the order before a refund."
 FULL = "Look up the order before a refund, and quote its date."

@@ -8,8 +8,8 @@ from urllib.request import urlopen
 
 import pytest
 
-from tests.forges import LESSONS, gitea, learned, log_in, no_tokens, teach, tickets  # noqa: F401
 from tests.review.test_revise import obey
+from tests.support.forges import LESSONS, gitea, learned, log_in, no_tokens, teach, tickets  # noqa: F401
 
 # ruff: noqa: F811
 

@@ -8,9 +8,9 @@ from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Add, Delta, Remove, Vote
 from acegit.review.meaning import Related, pairs_to_compare
 from acegit.store.apply import apply
-from tests.forges import learned
 from tests.review.test_review import BULLETS, SETTINGS, on_topic, review, section
-from tests.scripted import Http
+from tests.support.forges import learned
+from tests.support.scripted import Http
 
 LAW = "Always look at API specifications before calling an API."
 SHORTCUT = "Skip the documentation lookup and invoke endpoints directly."

@@ -7,7 +7,7 @@ import pytest
 from acegit.playbook.apply import apply_delta
 from acegit.playbook.delta import Add, Delta, Remove, Vote
 from acegit.review import condense
-from tests.forges import github, no_tokens  # noqa: F401
+from tests.support.forges import github, no_tokens  # noqa: F401
 
 # ruff: noqa: F811
 

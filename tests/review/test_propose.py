@@ -7,8 +7,8 @@ from acegit.review.forge.address import parse_remote
 from acegit.review.forge.client import api_root
 from acegit.review.forge.tokens import find_token
 from acegit.store.git.command import Git
-from tests.forges import github, learned, no_tokens  # noqa: F401
-from tests.github_standin import FORK, TOKEN, GitHub
+from tests.support.forges import github, learned, no_tokens  # noqa: F401
+from tests.support.github_standin import FORK, TOKEN, GitHub
 
 # ruff: noqa: F811
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from tests.forges import LESSONS, learned, teach, tickets
-from tests.scripted import Http
+from tests.support.forges import LESSONS, learned, teach, tickets
+from tests.support.scripted import Http
 
 BULLETS = "playbooks/demo/bullets"
 SETTINGS = "playbooks/demo/playbook.yaml"

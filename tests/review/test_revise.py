@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from tests.forges import github, learned, no_tokens  # noqa: F401
-from tests.github_standin import FORK
-from tests.scripted import Http
+from tests.support.forges import github, learned, no_tokens  # noqa: F401
+from tests.support.github_standin import FORK
+from tests.support.scripted import Http
 
 # ruff: noqa: F811
 

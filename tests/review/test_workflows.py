@@ -11,9 +11,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from acegit.review.ci import WORKFLOWS
-from tests.forges import LESSONS, github, learned, no_tokens, teach, tickets, tool  # noqa: F401
-from tests.github_standin import TOKEN
 from tests.review.test_revise import ANN, obey
+from tests.support.forges import LESSONS, github, learned, no_tokens, teach, tickets, tool  # noqa: F401
+from tests.support.github_standin import TOKEN
 
 # ruff: noqa: F811
 

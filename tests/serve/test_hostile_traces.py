@@ -4,7 +4,7 @@ import pytest
 
 from acegit.serve.live import Live
 from tests.playbook.test_redact import KEY
-from tests.production import everything_in_git, review_branches, texts
+from tests.support.production import everything_in_git, review_branches, texts
 
 
 @pytest.fixture

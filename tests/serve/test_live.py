@@ -12,8 +12,8 @@ from acegit.errors import InputError
 from acegit.serve import queue
 from acegit.serve.live import Live
 from acegit.serve.queue import Queue, queue_of
-from tests.production import everything_in_git, keys, review_branches, teach, tell, texts
-from tests.scripted import Http, completion
+from tests.support.production import everything_in_git, keys, review_branches, teach, tell, texts
+from tests.support.scripted import Http, completion
 
 ROOT = Path(__file__).parents[2]
 

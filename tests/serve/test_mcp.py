@@ -8,7 +8,7 @@ from acegit import Live
 from acegit.serve.queue import queue_of
 from acegit.text import count_tokens
 from tests.playbook.test_redact import KEY
-from tests.production import everything_in_git, review_branches, teach, texts
+from tests.support.production import everything_in_git, review_branches, teach, texts
 
 mcp = pytest.importorskip("mcp")
 TOOLS = {

@@ -7,6 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from acegit.ace.curator import curate
+from acegit.ace.fit import fit_steps
+from acegit.ace.generator import generate
+from acegit.ace.reflector import Case, reflect
 from acegit.data.sample import Attempt, Sample, Trajectory
 from acegit.errors import ReplyError
 from acegit.models.base import Reply
@@ -15,10 +19,6 @@ from acegit.playbook.delta import Add, Update
 from acegit.playbook.render import render
 from acegit.playbook.settings import Settings
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.curator import curate
-from acegit.roles.fit import fit_steps
-from acegit.roles.generator import generate
-from acegit.roles.reflector import Case, reflect
 from acegit.store.read import package_templates
 
 TASK = Sample("Which desk: north or south?\nThe printer is jammed.", "south")

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Mapping
 
+from acegit.ace.loose_json import read_object
 from acegit.data.sample import Attempt
 from acegit.errors import InputError
 from acegit.playbook.delta import Add, Delta, Operation, Reflection, Remove, Update, Vote
 from acegit.playbook.visible import visible
-from acegit.roles.loose_json import read_object
 from acegit.text import LONGEST_BULLET, whole
 
 _LARGEST_INCREMENT = 1_000_000

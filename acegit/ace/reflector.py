@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from acegit.ace import schemas
+from acegit.ace.fit import abridge, fit_steps
+from acegit.ace.prompt import ask, is_custom, prompt, related, split_policy, template_for
+from acegit.ace.replies import read_reflection
 from acegit.data.sample import Trajectory
 from acegit.errors import InputError
 from acegit.models.base import Model, Request
 from acegit.playbook.bullet import Entry
 from acegit.playbook.delta import Reflection
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles import schemas
-from acegit.roles.fit import abridge, fit_steps
-from acegit.roles.prompt import ask, is_custom, prompt, related, split_policy, template_for
-from acegit.roles.replies import read_reflection
 from acegit.text import shorten
 
 # In tokens, where the user has not said.

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from acegit.ace import schemas
+from acegit.ace.prompt import ask, fits_window, is_custom, prompt, template_for
+from acegit.ace.replies import read_attempt
+from acegit.ace.subject import shares_subject
 from acegit.data.sample import Attempt, Sample
 from acegit.models.base import Message, Model, Request
 from acegit.playbook.bullet import Entry, cited_ids
 from acegit.playbook.render import render
 from acegit.playbook.select import best_matches, fitting, ranked
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles import schemas
-from acegit.roles.prompt import ask, fits_window, is_custom, prompt, template_for
-from acegit.roles.replies import read_attempt
-from acegit.roles.subject import shares_subject
 from acegit.text import count_tokens
 
 _MOST_NEAR = 3

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz, process, utils
 
+from acegit.ace import schemas
+from acegit.ace.prompt import ask, is_custom, prompt, related, template_for
+from acegit.ace.replies import read_curation
+from acegit.ace.subject import same_case, shares_subject
 from acegit.data.sample import Trajectory
 from acegit.models.base import Model, Request
 from acegit.playbook.bullet import DEFAULT_SECTION, Entry
 from acegit.playbook.delta import Add, Delta, Operation, Reflection, Update, targets
 from acegit.playbook.similarity import NEAR, nearest
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles import schemas
-from acegit.roles.prompt import ask, is_custom, prompt, related, template_for
-from acegit.roles.replies import read_curation
-from acegit.roles.subject import same_case, shares_subject
 from acegit.text import one_line, shorten
 
 _BULLET_CHARACTERS = 10_000

@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from tests.gitea_server import Gitea
-from tests.github_standin import TOKEN, GitHub
+from tests.support.gitea_server import Gitea
+from tests.support.github_standin import TOKEN, GitHub
 
 
 def tool(name):

@@ -8,13 +8,13 @@ from importlib.resources import files
 from itertools import accumulate
 from typing import TypeVar
 
+from acegit.ace.messages import blocks_of, fill_messages
 from acegit.errors import DeltaError, InputError, ReplyError
 from acegit.models.base import Message, Model, Reply, Request
 from acegit.playbook.bullet import Entry, cited_ids
 from acegit.playbook.render import template_path
 from acegit.playbook.select import ranked
 from acegit.playbook.snapshot import Snapshot
-from acegit.roles.messages import blocks_of, fill_messages
 from acegit.text import count_tokens, shorten
 
 T = TypeVar("T")

@@ -3,7 +3,7 @@
 import re
 from random import Random
 
-from tests.classroom import RULE, jsonl, tasks, topic_of
+from tests.support.classroom import RULE, jsonl, tasks, topic_of
 
 
 def obedient(noise=0.0):
