@@ -49,4 +49,4 @@ def as_json(found: Difference) -> dict[str, object]:
 
 
 def entry_json(entry: Entry) -> dict[str, object]:
-    return {**entry._asdict(), "example": entry.example}
+    return entry._asdict()

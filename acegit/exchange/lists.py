@@ -39,11 +39,14 @@ def read_array(items: list[object], source: str) -> Reading:
 
 
 def write(sections: Sections, bullets: Mapping[str, Bullet]) -> str:
-    items = [
-        {**entry._asdict(), "why": bullets[entry.id].why, **extras(entry, bullets[entry.id])}
-        for _, entries in sections
-        for entry in entries
-    ]
+    items = []
+    for _, entries in sections:
+        for entry in entries:
+            bullet = bullets[entry.id]
+            item = entry._asdict()
+            # `extras` writes the example, if there is one.
+            del item["example"]
+            items.append({**item, "why": bullet.why, **extras(entry, bullet)})
     return json.dumps(items, ensure_ascii=False, indent=2) + "\n"
 
 

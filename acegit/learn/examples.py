@@ -87,7 +87,7 @@ def with_real_steps(delta: Delta, won: Trajectory) -> Delta:
 def shows_examples(book: Snapshot) -> bool:
     """Whether the playbook's context template prints examples."""
     entry = Entry("gen-000000", "general", "A rule.", 0, 0, False)
-    return render(book, [entry.with_example("An example.")]) != render(book, [entry])
+    return render(book, [entry._replace(example="An example.")]) != render(book, [entry])
 
 
 def gives_result_away(sample: Sample, rule: str) -> bool:

@@ -60,23 +60,8 @@ class Entry(NamedTuple):
     """Its harmful votes, likewise. A rewrite by a model starts them at 0."""
     pinned: bool
     """Whether only a person may change or remove it."""
-
-    # Not a field: programs may unpack an entry into its six values.
-    @property
-    def example(self) -> str:
-        """The bullet's worked example, or an empty string."""
-        return str(getattr(self, "_example", ""))
-
-    def with_example(self, example: str) -> "Entry":
-        if not example:
-            return self
-        entry = _EntryWithExample(*self)
-        entry._example = example
-        return entry
-
-
-class _EntryWithExample(Entry):
-    _example: str
+    example: str = ""
+    """Its worked example, or an empty string."""
 
 
 class Rejection(NamedTuple):

@@ -39,10 +39,9 @@ class Snapshot:
         # A model gets only what a reviewer can see; `bullets` keeps the files' own text.
         if may_hide_text(b.section + b.content for b in ordered):
             ordered = list(map(_visible, ordered))
-        entries = (Entry(b.id, b.section, b.content, *self._count(b), b.pinned) for b in ordered)
         return tuple(
-            entry.with_example(self._example(b)) if b.example or b.id in self._twins else entry
-            for entry, b in zip(entries, ordered, strict=True)
+            Entry(b.id, b.section, b.content, *self._count(b), b.pinned, self._example(b))
+            for b in ordered
         )
 
     def _example(self, bullet: Bullet) -> str:

@@ -89,8 +89,6 @@ class _Snapshots:
 
 def _freeze(found: Difference | None) -> object:
     def plain(value: Any) -> Any:
-        if isinstance(value, Entry):
-            return (*value, value.example)
         return list(map(plain, value)) if isinstance(value, tuple) else value
 
     return None if found is None else plain(tuple(vars(found).values()))
@@ -98,7 +96,7 @@ def _freeze(found: Difference | None) -> object:
 
 def _thaw(rows: Any) -> Difference | None:
     def entry(row: Any) -> Entry:
-        return Entry(*row[:-1]).with_example(row[-1])
+        return Entry(*row)
 
     if rows is None:
         return None
