@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from acegit.evaluate.ablate import AblateResult
     from acegit.evaluate.bisect import BisectResult
     from acegit.evaluate.run import Evaluation
-    from acegit.learn.options import LearnResult, Step
+    from acegit.learn.results import LearnResult, Step
     from acegit.models.base import Usage
     from acegit.playbook.bullet import Entry
     from acegit.playbook.diff import Difference
@@ -67,7 +67,7 @@ _HOMES = {
     "Explanation": "store.explain",
     "GitError": "errors",
     "InputError": "errors",
-    "LearnResult": "learn.options",
+    "LearnResult": "learn.results",
     "Live": "serve.live",
     "Merged": "refine.results",
     "ModelError": "errors",
@@ -76,7 +76,7 @@ _HOMES = {
     "Refined": "refine.results",
     "Review": "review.page",
     "Revision": "review.revise",
-    "Step": "learn.options",
+    "Step": "learn.results",
     "Usage": "models.base",
     "UsageError": "errors",
 }

@@ -7,7 +7,8 @@ from acegit.api.keywords import in_keywords
 from acegit.data.load import Data
 from acegit.errors import CallError
 from acegit.evaluate.tasks import TaskOptions
-from acegit.learn.options import Failure, LearnCallbacks, LearnOptions, LearnResult, Step
+from acegit.learn.options import LearnOptions
+from acegit.learn.results import Failure, LearnCallbacks, LearnResult, Step
 from acegit.learn.start import learn
 from acegit.store.store import Store
 

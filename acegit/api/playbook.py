@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from acegit.evaluate.bisect import BisectResult
     from acegit.evaluate.run import Evaluation
     from acegit.evaluate.tasks import TaskKeywords, TaskOptions
-    from acegit.learn.options import LearnResult, Step
+    from acegit.learn.results import LearnResult, Step
     from acegit.models.choose import ModelKeywords
     from acegit.playbook.diff import Difference
     from acegit.refine.merge import Merged

@@ -16,7 +16,7 @@ from acegit.evaluate.harness import Harness
 from acegit.evaluate.run import Evaluation, Outcome, evaluate, scorable
 from acegit.evaluate.stats import interval
 from acegit.learn.gate import GateResult
-from acegit.learn.options import LearnCallbacks, LearnResult, Step
+from acegit.learn.results import LearnCallbacks, LearnResult, Step
 from acegit.learn.validation import Checkpoint
 from acegit.models.base import Usage
 from acegit.playbook.snapshot import Snapshot
@@ -56,12 +56,6 @@ class Progress(LearnCallbacks):
             lines = [f"[{self._done}/{self._total}{score}] {line}" for line in lines or [quiet]]
         for line in lines:
             self._write(line)
-
-    def replaying(self, total: int) -> None:
-        self.close()
-        self._done, self._total = 0, total
-        self._write(f"Replaying {counted(total, 'failed task')}")
-        self.open_bar("replaying", total)
 
     def validating(self, total: int) -> None:
         self.open_bar("validating", total)
@@ -133,7 +127,6 @@ def summary(run: LearnResult, *, online: bool = False) -> str:
     samples = f"{run.finished} of {run.total} finished, {run.learned} in this run"
     rows = [("Branch", run.branch)] if run.commit else []
     rows.append(("Samples", samples + (f", {len(run.failures)} failed" if run.failures else "")))
-    rows += [("Replayed", str(run.replayed))] if run.replayed else []
     for epoch, scores in enumerate(run.scores, 1):
         which = f" in epoch {epoch}" if len(run.scores) > 1 else ""
         if scores:

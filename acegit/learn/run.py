@@ -12,8 +12,8 @@ from acegit.learn.batch import Batches, Drawn, is_fatal
 from acegit.learn.commit import hold_budget, plans_for
 from acegit.learn.examples import shows_examples
 from acegit.learn.gate import Gate, held_back, with_lessons
-from acegit.learn.options import Failure, LearnCallbacks, LearnResult, RunPlan, Step
-from acegit.learn.replay import to_replay, without_repeated_votes
+from acegit.learn.options import RunPlan
+from acegit.learn.results import Failure, LearnCallbacks, LearnResult, Step
 from acegit.learn.samples import learnable, sample_keys
 from acegit.learn.step import Learner, Lesson
 from acegit.learn.validation import Validation
@@ -92,8 +92,6 @@ class _Run:
             samples = dict(zip(keys, self.samples, strict=True))
             self._pass(epoch, samples, self._scores(keys))
             later = self.keys[epoch] if epoch < len(self.keys) else ()
-            if not later:
-                self._replay(epoch, samples)
             if self._tip() and not any(key in self.finished for key in later):
                 # A kill may have come between the last delta and its refine.
                 self._hold_budget()
@@ -132,24 +130,6 @@ class _Run:
             if self.finished.get(key) == 1:
                 learner.tryouts.remember(sample)
         return Batches(self.harness, learner, plan.workers, quick=options.quick)
-
-    def _replay(self, epoch: int, samples: dict[str, Sample]) -> None:
-        """Do the tasks that still fail once more. Their lessons may break others, which follow."""
-        if self.plan.options.quick or self.plan.options.online:
-            return
-        begun = set(self.finished)
-        while tip := self._tip():
-            again = to_replay(self.store.read(tip).ledger, samples, begun)
-            if not again:
-                break
-            begun.update(again)
-            self.callbacks.replaying(len(again))
-            learned = self.result.learned
-            try:
-                self._pass(epoch, again, [])
-            finally:
-                self.result.replayed += self.result.learned - learned
-                self.result.learned = learned
 
     def _pass(self, epoch: int, samples: dict[str, Sample], scores: list[float]) -> None:
         pending = deque(pair for pair in samples.items() if pair[0] not in self.finished)
@@ -192,7 +172,6 @@ class _Run:
 
     def _land(self, book: Snapshot, drawn: dict[str, Drawn]) -> dict[str, Committed]:
         lessons = {key: result for key, result in drawn.items() if isinstance(result, Lesson)}
-        lessons = without_repeated_votes(book, lessons)
         if self.gate and (trial := with_lessons(book, lessons)):
             self.callbacks.validating(self.gate.attempts(book))
             ruling = self.gate.judge(book, trial, self.callbacks.scored)

@@ -9,7 +9,8 @@ from acegit.errors import UsageError
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.tasks import TaskOptions
 from acegit.learn.dry_run import preview
-from acegit.learn.options import LearnCallbacks, LearnOptions, LearnResult, RunPlan
+from acegit.learn.options import LearnOptions, RunPlan
+from acegit.learn.results import LearnCallbacks, LearnResult
 from acegit.learn.run import run
 from acegit.learn.samples import shard_of
 from acegit.learn.sessions import gather_samples

@@ -7,7 +7,6 @@ import pytest
 
 from acegit import Playbook
 from acegit.evaluate.report import overview
-from acegit.learn.replay import without_repeated_votes
 from acegit.learn.step import Lesson
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Delta, Vote
