@@ -8,7 +8,7 @@ import pytest
 
 from acegit.store.init import examples
 from acegit.store.read import package_templates
-from tests.conftest import Repo
+from tests.support.repo import Repo
 from tests.support.scripted import Http, completion, role_of
 
 

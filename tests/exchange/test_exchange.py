@@ -10,6 +10,7 @@ from acegit.exchange.export import export
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.export_block import place_block
 from acegit.playbook.snapshot import Snapshot
+from tests.support.texts import PIECES, TEXT
 
 PAPER = """\
 ## Refunds
@@ -198,9 +199,7 @@ def test_bad_input_is_named_and_nothing_lands(repo, name, text, message):
     assert repo.head == before
 
 
-PIECES = ["word", " ", "\n", "\t", "## H", "[a-1] ", "```", "- ", "환불", "\u2028", "\\", '"', "::"]
 PIECES += ["helpful=1 ", "<memory_item>", "</memory_item>", "<!-- acegit:end demo -->", "---", "{"]
-TEXT = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
 
 @given(st.lists(TEXT.map(str.strip).filter(bool), min_size=1, max_size=4))

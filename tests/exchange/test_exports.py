@@ -14,8 +14,8 @@ from acegit.playbook.settings import Settings
 from acegit.playbook.settings_file import read_settings
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.exports import check_exports
-from tests.exchange.test_exchange import TEXT
 from tests.support.forges import learned
+from tests.support.texts import TEXT
 
 SETTINGS = "playbooks/demo/playbook.yaml"
 AGENTS = """\

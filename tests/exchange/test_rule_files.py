@@ -6,7 +6,7 @@ import pytest
 
 from acegit.exchange.detect import read_playbook
 from acegit.playbook.front_matter import read_front_matter
-from tests.store.test_store import BULLETS
+from tests.support.repo import BULLETS
 
 REPEATED = """\
 # Rules

@@ -4,10 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.data.sessions import logs
-from tests.review.test_gitea import api  # noqa: F401
-from tests.review.test_workflows import publish, run  # noqa: F401
-from tests.support.forges import gitea, github, no_tokens  # noqa: F401
+from tests.support import session_logs as logs
+from tests.support.forges import api, gitea, github, no_tokens  # noqa: F401
+from tests.support.workflows import publish, run  # noqa: F401
 
 # ruff: noqa: F811
 

@@ -1,6 +1,6 @@
 """The README's first command. A scripted model checks the steps here, not the learning."""
 
-from tests.conftest import Repo
+from tests.support.repo import Repo
 
 FIRST = "2025-03-03_northgate_invoice.pdf"
 

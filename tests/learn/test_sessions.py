@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from acegit import Playbook
-from tests.data.sessions.logs import PNPM, claude_code, codex, cursor, gemini, lines
-from tests.playbook.test_redact import KEY
+from tests.support.keys import KEY
 from tests.support.production import review_branches, texts
+from tests.support.session_logs import PNPM, claude_code, codex, cursor, gemini, lines
 
 RULE = "Use pnpm, never npm."
 

@@ -7,24 +7,10 @@ import pytest
 
 from acegit.errors import CallError, ModelError
 from acegit.models.base import Message, Request
-from acegit.models.choose import ModelOptions, Models
 from acegit.playbook.settings import ROLES, Settings
 from tests.support import scripted
+from tests.support.model_calls import HELLO, call, choose, refusal
 from tests.support.scripted import Http, ScriptedServer, completion
-
-HELLO = Request("chat", (Message("user", "Say hello."),), {"type": "object"})
-
-
-def choose(settings=None, config=None, **flags):
-    return Models.choose(ModelOptions(**flags), settings or Settings(), (config or {}).get)
-
-
-def call(request=HELLO, **flags):
-    return choose(**{"model": "m", **flags}).of("generator").complete(request)
-
-
-def refusal(status, message, **more):
-    return Http(status, {"error": {"message": message, **more}})
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ from acegit.errors import CallError, ModelError, ReplyError
 from acegit.models.base import Message, Request
 from acegit.models.completion import read_completion
 from acegit.models.response import Response
-from tests.models.test_models import HELLO, call, choose, refusal
 from tests.support import scripted
 from tests.support.classroom import jsonl, tasks, teach
+from tests.support.model_calls import HELLO, call, choose, refusal
 from tests.support.scripted import Http, completion, prompt_of
 
 SHAPES = {

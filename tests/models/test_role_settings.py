@@ -17,8 +17,8 @@ from acegit.models.endpoint import choose_endpoint
 from acegit.playbook.model_settings import ModelSettings
 from acegit.playbook.settings import Settings
 from acegit.playbook.settings_file import read_settings, settings_from, settings_json
-from tests.models.test_models import HELLO, refusal
 from tests.support.classroom import jsonl, tasks, teach
+from tests.support.model_calls import HELLO, refusal
 from tests.support.scripted import Http, ScriptedServer, role_of
 
 

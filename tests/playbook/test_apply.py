@@ -10,15 +10,8 @@ from acegit.playbook.delta import Add
 from acegit.playbook.visible import visible
 from acegit.store.commit_message import inert
 from acegit.text import fingerprint, normalise
-from tests.store.test_store import BULLETS, add, counts, delta, vote
-
-
-def update(bullet_id, content):
-    return {"type": "UPDATE", "bullet_id": bullet_id, "content": content}
-
-
-def remove(bullet_id):
-    return {"type": "REMOVE", "bullet_id": bullet_id, "reason": "Wrong"}
+from tests.support.deltas import add, delta, remove, update, vote
+from tests.support.repo import BULLETS, counts
 
 
 def test_all_four_operations_are_one_commit(repo):

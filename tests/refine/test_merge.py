@@ -1,24 +1,6 @@
-import json
-
-import pytest
-
-from tests.playbook.test_apply import remove, update
-from tests.store.test_store import BULLETS, add, counts, vote
-
-RUN = "ace/demo/run"
-both_ways = pytest.mark.parametrize("flags", [(), ("--squash",)])
-
-
-def on_branch(repo, *deltas, **fields):
-    exists = repo.git("branch", "--list", RUN)
-    repo.git("checkout", "-q", *([] if exists else ["-b"]), RUN)
-    commits = [repo.apply(*operations, **fields) for operations in deltas]
-    repo.git("checkout", "-q", "main")
-    return commits
-
-
-def waiting(repo):
-    return [branch["branch"] for branch in json.loads(repo.ace("branches", "--json").stdout)]
+from tests.support.branches import RUN, both_ways, on_branch, waiting
+from tests.support.deltas import add, remove, update, vote
+from tests.support.repo import BULLETS, counts
 
 
 @both_ways

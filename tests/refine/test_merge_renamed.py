@@ -1,8 +1,8 @@
 import pytest
 
-from tests.refine.test_merge import RUN, on_branch, waiting
-from tests.store.test_git_setups import rename
-from tests.store.test_store import add, counts, vote
+from tests.support.branches import RUN, on_branch, waiting
+from tests.support.deltas import add, vote
+from tests.support.repo import counts, rename
 
 
 @pytest.mark.parametrize("how", [(), ("--squash",)])

@@ -3,9 +3,9 @@
 import pytest
 
 from acegit.refine.merge import merge
-from tests.playbook.test_apply import remove, update
-from tests.refine.test_merge import RUN, both_ways, on_branch, waiting
-from tests.store.test_store import BULLETS, add, counts, vote
+from tests.support.branches import RUN, both_ways, on_branch, waiting
+from tests.support.deltas import add, remove, update, vote
+from tests.support.repo import BULLETS, counts
 
 LATER = f"{RUN}-later"
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from acegit import Live
-from tests.conftest import Repo
 from tests.support.classroom import finished, jsonl, run_branches, teach
+from tests.support.repo import Repo
 
 STORED = Path(__file__).with_name("format1")
 RUN = "ace/demo/train-6d537c"

@@ -11,8 +11,9 @@ from acegit.evaluate.run import Outcome
 from acegit.playbook.render import render
 from acegit.review.run import compare
 from acegit.review.scoring import paired
-from tests.review.test_review import SETTINGS, on_topic, review
 from tests.support.forges import LESSONS, learned, teach, tickets
+from tests.support.repo import SETTINGS
+from tests.support.reviews import on_topic, review
 from tests.support.scripted import Http, completion, prompt_of, role_of
 
 TEMPLATES = "playbooks/demo/templates"

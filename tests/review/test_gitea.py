@@ -6,25 +6,10 @@ import time
 from types import SimpleNamespace
 from urllib.request import urlopen
 
-import pytest
-
-from tests.review.test_revise import obey
-from tests.support.forges import LESSONS, gitea, learned, log_in, no_tokens, teach, tickets  # noqa: F401
+from tests.support.forges import LESSONS, api, gitea, learned, log_in, no_tokens, teach, tickets  # noqa: F401
+from tests.support.reviews import obey
 
 # ruff: noqa: F811
-
-
-@pytest.fixture
-def api(repo, gitea, monkeypatch, tmp_path):
-    """Calls the API of a new repository on Gitea, which is `repo`'s origin."""
-    name = tmp_path.name
-    repo.git("remote", "add", "origin", gitea.new_repository(name))
-    log_in(repo, "acme", gitea.token)
-    monkeypatch.setenv("GITEA_TOKEN", gitea.token)
-    repo.git("push", "--quiet", "--set-upstream", "origin", "main")
-    return lambda method, path, *body, **who: gitea.call(
-        method, f"/repos/acme/{name}{path}", *body, **who
-    )
 
 
 def texts(repo, rev="HEAD"):

@@ -8,8 +8,9 @@ from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Add, Delta, Remove, Vote
 from acegit.review.meaning import Related, pairs_to_compare
 from acegit.store.apply import apply
-from tests.review.test_review import BULLETS, SETTINGS, on_topic, review, section
 from tests.support.forges import learned
+from tests.support.repo import BULLETS, SETTINGS
+from tests.support.reviews import on_topic, review, section
 from tests.support.scripted import Http
 
 LAW = "Always look at API specifications before calling an API."

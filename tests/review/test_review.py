@@ -4,22 +4,9 @@ import re
 import pytest
 
 from tests.support.forges import LESSONS, learned, teach, tickets
+from tests.support.repo import BULLETS, SETTINGS
+from tests.support.reviews import on_topic, review, section
 from tests.support.scripted import Http
-
-BULLETS = "playbooks/demo/bullets"
-SETTINGS = "playbooks/demo/playbook.yaml"
-
-
-def review(repo, *options, code=0):
-    return repo.ace("review", "main", "topic", *options, code=code).stdout
-
-
-def section(page, title):
-    return page.partition(f"### {title}\n")[2].partition("\n### ")[0]
-
-
-def on_topic(repo):
-    repo.git("switch", "--quiet", "--create", "topic")
 
 
 @pytest.fixture

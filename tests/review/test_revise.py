@@ -1,33 +1,15 @@
 """A comment changes a lesson. The Curator is scripted: this shows plumbing."""
 
-import re
-
 import pytest
 
 from tests.support.forges import github, learned, no_tokens  # noqa: F401
 from tests.support.github_standin import FORK
+from tests.support.reviews import ANN, BOB, obey
 from tests.support.scripted import Http
 
 # ruff: noqa: F811
 
 BRANCH = "ace/demo/run"
-ANN, BOB = ({"login": login, "type": "User"} for login in ("ann", "bob"))
-
-
-def obey(server):
-    """Scripts a Curator that follows `Say: A | B` and `Drop it.`, and otherwise does nothing."""
-
-    def curator(prompt):
-        bullet = re.search(r"The bullet:\n\[(.*?)\]", prompt)[1]
-        comment = prompt.rpartition("The comment:")[2]
-        operations = [{"type": "REMOVE", "bullet_id": bullet}] * ("Drop it." in comment)
-        if texts := re.findall(r"Say: (.*)", comment):
-            first, *others = texts[-1].split(" | ")
-            operations = [{"type": "UPDATE", "bullet_id": bullet, "content": first}]
-            operations += [{"type": "ADD", "section": "strategies", "content": t} for t in others]
-        return {"reasoning": "As you wish, @ann.", "operations": operations}
-
-    server.script["curator"] = curator
 
 
 @pytest.fixture(autouse=True)

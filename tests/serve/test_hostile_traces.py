@@ -3,7 +3,7 @@
 import pytest
 
 from acegit.serve.live import Live
-from tests.playbook.test_redact import KEY
+from tests.support.keys import KEY
 from tests.support.production import everything_in_git, review_branches, texts
 
 

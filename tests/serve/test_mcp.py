@@ -7,7 +7,7 @@ import pytest
 from acegit import Live
 from acegit.serve.queue import queue_of
 from acegit.text import count_tokens
-from tests.playbook.test_redact import KEY
+from tests.support.keys import KEY
 from tests.support.production import everything_in_git, review_branches, teach, texts
 
 mcp = pytest.importorskip("mcp")

@@ -5,7 +5,7 @@ import pytest
 
 from acegit.errors import AcegitError
 from acegit.serve.live import Live
-from tests.conftest import Repo
+from tests.support.repo import Repo
 
 
 def test_the_context_is_what_render_prints_and_names_its_commit(repo):

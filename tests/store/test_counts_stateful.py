@@ -12,7 +12,7 @@ import pytest
 
 from acegit import Playbook
 from acegit.text import normalise
-from tests.store.test_store import add, vote
+from tests.support.deltas import add, vote
 
 SEEDS = int(os.environ.get("ACEGIT_SEEDS", "4"))
 STEPS = 35

@@ -6,9 +6,8 @@ import pytest
 
 from acegit.playbook import search
 from acegit.store.store import Store
-from tests.store.test_explain import reasons
-from tests.store.test_rollback import is_refused
-from tests.store.test_store import BULLETS, add, counts, vote
+from tests.support.deltas import add, vote
+from tests.support.repo import BULLETS, counts, is_refused, reasons
 
 
 def texts(repo, *command):

@@ -15,20 +15,14 @@ from acegit.playbook.ledger import Cast, Ledger, Record
 from acegit.store.branches import branch_state, open_branch
 from acegit.store.commit_message import own_words
 from acegit.store.log import log
-from tests.playbook.test_apply import update
-from tests.store.test_rollback import shallow_clone
-from tests.store.test_store import BULLETS, add, counts
+from tests.support.deltas import add, update
+from tests.support.repo import BULLETS, counts, reasons, shallow_clone
 
 
 def learn(repo, branch, *operations, **fields):
     delta = Delta("Because.", operations, **fields)
     done = repo.store.write(lambda book, stamp: apply_delta(book, delta, stamp), branch)
     return next(iter(done.change.record.added), None)
-
-
-def reasons(repo):
-    book = repo.store.read_with_rejections()
-    return {r.bullet.content: r.reason for r in book.rejected.values()}
 
 
 def test_why_shows_example_sources_and_evidence_after_a_squash_and_a_fold(repo):

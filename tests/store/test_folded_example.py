@@ -1,4 +1,4 @@
-from tests.store.test_store import BULLETS
+from tests.support.repo import BULLETS
 
 
 def test_a_survivor_shows_the_example_of_a_folded_bullet_and_its_delta_still_reverts(repo):

@@ -9,15 +9,9 @@ import sys
 import pytest
 
 from acegit import GitError
-from tests.conftest import Repo
-from tests.refine.test_merge import RUN, on_branch
-from tests.store.test_rollback import is_refused
-from tests.store.test_store import BULLETS, add, counts, delta
-
-
-def rename(repo, old="demo", new="support"):
-    repo.git("mv", f"playbooks/{old}", f"playbooks/{new}")
-    return repo.commit(f"Rename {old}")
+from tests.support.branches import RUN, on_branch
+from tests.support.deltas import add, delta
+from tests.support.repo import BULLETS, Repo, counts, is_refused, rename
 
 
 def test_rejections_and_reasoning_outlive_two_renames(repo):

@@ -4,20 +4,9 @@ import json
 
 import pytest
 
-from tests.conftest import Repo
-from tests.playbook.test_apply import remove, update
-from tests.refine.test_merge import RUN, on_branch, waiting
-from tests.store.test_store import BULLETS, add, counts, delta, vote
-
-
-def is_refused(repo, text):
-    told = repo.ace("apply", "-", stdin=delta(add(text))).stderr
-    return "was rejected" in told and text not in counts(repo)
-
-
-def shallow_clone(repo, path):
-    repo.git("clone", "-q", "--depth=1", repo.path.as_uri(), str(path))
-    return Repo(path)
+from tests.support.branches import RUN, on_branch, waiting
+from tests.support.deltas import add, delta, remove, update, vote
+from tests.support.repo import BULLETS, counts, is_refused, shallow_clone
 
 
 def folded_pair(repo):

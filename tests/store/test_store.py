@@ -1,6 +1,5 @@
 """Promises 1 to 4, against stock git."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -12,30 +11,8 @@ from acegit.playbook.apply import apply_delta
 from acegit.playbook.change import Change
 from acegit.playbook.delta import Add, Delta
 from acegit.store.store import Store
-from tests.conftest import Repo
-
-BULLETS = "playbooks/demo/bullets"
-
-
-def add(text, section="strategies"):
-    return {"type": "ADD", "section": section, "content": text}
-
-
-def vote(bullet_id, counter="helpful", increment=1):
-    return {
-        "type": "UPDATE_COUNTER",
-        "bullet_id": bullet_id,
-        "counter": counter,
-        "increment": increment,
-    }
-
-
-def delta(*operations):
-    return json.dumps({"operations": operations})
-
-
-def counts(repo, rev="HEAD"):
-    return {b["content"]: (b["helpful"], b["harmful"]) for b in repo.bullets(rev).values()}
+from tests.support.deltas import add, delta, vote
+from tests.support.repo import BULLETS, Repo, counts
 
 
 def test_stock_revert_keeps_later_votes(repo):

@@ -110,3 +110,16 @@ LESSONS = {
     "logins": "Send password trouble to logins.",
     "invoices": "Billing paperwork: invoices handles it.",
 }
+
+
+@pytest.fixture
+def api(repo, gitea, monkeypatch, tmp_path):
+    """Calls the API of a new repository on Gitea, which is `repo`'s origin."""
+    name = tmp_path.name
+    repo.git("remote", "add", "origin", gitea.new_repository(name))
+    log_in(repo, "acme", gitea.token)
+    monkeypatch.setenv("GITEA_TOKEN", gitea.token)
+    repo.git("push", "--quiet", "--set-upstream", "origin", "main")
+    return lambda method, path, *body, **who: gitea.call(
+        method, f"/repos/acme/{name}{path}", *body, **who
+    )

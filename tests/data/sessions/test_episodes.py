@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from acegit.data.sessions.corrections import is_correction
 from acegit.data.sessions.read import read_named_log, without_copies
-from tests.data.sessions.logs import PNPM, claude_code, codex, cursor, gemini, lines
-from tests.playbook.test_redact import KEY
+from tests.support.keys import KEY
+from tests.support.session_logs import PNPM, claude_code, codex, cursor, gemini, lines
 
 WITH_RESULTS = [claude_code, codex, gemini]
 ASK = ("user", "Make the checkout tests pass.")
