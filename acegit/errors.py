@@ -39,6 +39,10 @@ class ReplyError(CallError):
     """A model answered, but not with something that can be used."""
 
 
+class PromptTooLong(CallError):
+    """A server refused a prompt and stated its limit, which the model's `window` now holds."""
+
+
 class ModelError(AcegitError):
     """No call to this model can work, so a run must stop."""
 

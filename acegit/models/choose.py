@@ -95,7 +95,12 @@ class _RoleModel:
         self._model, self._models, self._settings = model, models, settings
         self.small = model.small if small is None else small
         self.embedded = model.embedded
-        self.window = min(filter(None, (model.window, settings.context_window)), default=None)
+
+    @property
+    def window(self) -> int | None:
+        # Asked each time, because a model learns its window when the server refuses a prompt.
+        known = (self._model.window, self._settings.context_window)
+        return min(filter(None, known), default=None)
 
     @property
     def title(self) -> str:

@@ -1,12 +1,13 @@
 """A model on any OpenAI-compatible server."""
 
+import logging
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from acegit.errors import AcegitError, CallError, ModelError, ReplyError
+from acegit.errors import AcegitError, CallError, ModelError, PromptTooLong, ReplyError
 from acegit.models.base import Reply, Request, Usage
 from acegit.models.completion import read_completion, token_count
 from acegit.models.connection import Connection, TimeLeft
@@ -15,6 +16,7 @@ from acegit.models.request_body import refused_setting, request_body
 from acegit.models.response import Response, at
 from acegit.text import count_tokens, one_line
 
+_LOG = logging.getLogger("acegit")
 _UNNAMED = "the server's model"
 _USUAL_MODEL = "gpt-4.1-mini"
 _PADDING = "\n" + "1 " * 16
@@ -94,6 +96,9 @@ class ServerModel:
         message = f"{self._place} answered {response.status}: {cause}"
         if response.out_of_credit:
             return ModelError(f"{message}\nThe account is out of credit, or at its spending limit.")
+        if response.stated_window:
+            self._learn_window(response.stated_window)
+            return PromptTooLong(message)
         if response.refuses_input:
             return ReplyError(message)
         if response.refuses_key:
@@ -106,6 +111,19 @@ class ServerModel:
         if response.status == 429 and (wait := response.asked_wait or 0) >= 1:
             message += f" (it asks for a wait of {wait:.0f} s; a call may take --timeout in all)"
         return CallError(message)
+
+    def _learn_window(self, limit: int) -> None:
+        """Take the limit that the server stated as the window, and tell the user once."""
+        with self._lock:
+            if self.window is not None and self.window <= limit:
+                return
+            self.window = limit
+        if not self.embedded:
+            _LOG.warning(
+                f"note: {self._place} takes at most {limit:,} tokens for {self.name}, so prompts "
+                "are shortened to fit, and may leave out bullets. Raise the server's context "
+                "size to use them all."
+            )
 
     def _require_whole_prompt(
         self, response: Response, body: Mapping[str, Any], sent: int, left: TimeLeft

@@ -11,6 +11,8 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any
 
+from acegit.text import whole
+
 _CAUSE_KEYS = ("error", "errors", "message", "detail", "details", "msg", "metadata", "raw")
 _DEEPEST = 12
 _WAIT_IN_BODY = re.compile(r'retry_?delay\\*"?:\s*\\*"?(\d{1,9}(?:\.\d+)?)s', re.IGNORECASE)
@@ -27,6 +29,22 @@ _FLAGGED = re.compile(
 _TOO_LONG = re.compile(
     r"context[ _](?:length|size|window)|prompt is too long|input token count|request too large"
 )
+# The ways in which servers state their limit when they refuse a prompt. N is the limit.
+_STATED_LIMITS = (
+    r"maximum (?:context|prompt) length is N",  # OpenAI, vLLM, OpenRouter, DeepSeek, xAI
+    r"tokens > N maximum",  # Anthropic
+    r"exceed context limit: \d+ \+ \d+ > N",  # Anthropic, with a reply limit
+    r"context (?:size|length|window) (?:of only |of |is |\()N",  # llama.cpp, LM Studio, SGLang
+    r"n_ctx:? \(?N",  # LM Studio
+    r"maximum (?:model|allowed input) length of N",  # vLLM, OpenRouter
+    r"input tokens exceed the configured limit of N",  # OpenAI
+    r"maximum number of tokens allowed \(?N",  # Gemini
+    r"token count is \d+ but model only supports up to N",  # Vertex AI
+    r"model with N maximum context length",  # Mistral
+    r"`max_new_tokens` must be <= N",  # Text Generation Inference
+    r"range of input length should be \[1, N",  # Alibaba
+)
+_LIMIT = r"(\d{1,3}(?:,\d{3}){1,2}|\d{3,9})\b"
 
 
 def at(value: Any, *path: str | int) -> Any:
@@ -88,9 +106,24 @@ class Response:
     def out_of_credit(self) -> bool:
         return self.status == 402 or (not self.ok and bool(_NO_CREDIT.search(self.complaint)))
 
+    @cached_property
+    def stated_window(self) -> int | None:
+        """The server's limit in tokens, if it refused the prompt as too long and stated one."""
+        if self.ok or self.status == 429:
+            return None
+        # llama.cpp has a field for it, and older versions have it nowhere else.
+        if window := whole(str(at(self.body, "error", "n_ctx"))):
+            return window
+        for wording in _STATED_LIMITS:
+            if found := re.search(wording.replace("N", _LIMIT), self.complaint):
+                return int(found[1].replace(",", ""))
+        return None
+
     @property
     def refuses_input(self) -> bool:
         """Whether this one prompt was flagged or is too long, so that another may pass."""
+        if self.stated_window:
+            return True
         if self.status in (400, 403) and _FLAGGED.search(self.complaint):
             return True
         too_long = self.status in (400, 422) and _TOO_LONG.search(self.complaint)
@@ -104,6 +137,8 @@ class Response:
     @property
     def may_pass(self) -> bool:
         """Whether the same request may succeed later."""
+        if self.stated_window:
+            return False
         passing = self.status in (408, 409, 429) or (self.status >= 500 and self.status != 501)
         return passing and not self.out_of_credit and self.headers.get("x-should-retry") != "false"
 
