@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise it whenever a file would be read differently than before.
-_VERSION = 2
+_VERSION = 3
 
 
 class Cache:

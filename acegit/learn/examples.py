@@ -39,7 +39,7 @@ class Examples:
     def attach(self, book: Snapshot, case: Case, asked: str, delta: Delta) -> Delta:
         """Give the first new text the example that the Reflector `asked` for, if allowed."""
         example = self._text(case, asked)
-        allowed = book.settings.examples and shows_examples(book)
+        allowed = book.settings.examples != "none" and shows_examples(book)
         if not allowed or _plain(case.trajectory.sample.input) in self._held_out:
             example = ""
         # A second lesson from one task has no example to be kept for, so it must prove itself.

@@ -116,7 +116,7 @@ class _Run:
 
     def _batches(self) -> Batches:
         plan, options, head = self.plan, self.plan.options, self.store.read()
-        if head.settings.examples and not shows_examples(head):
+        if head.settings.examples != "none" and not shows_examples(head):
             plan.notify(_NO_EXAMPLES)
         learner = Learner(
             self.harness,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from acegit.playbook.bullet import Votes
 from acegit.playbook.export_settings import Export
@@ -9,7 +10,7 @@ from acegit.playbook.model_settings import ModelSettings
 
 FORMAT = 1
 ROLES = ("generator", "reflector", "curator", "judge")
-PERSONAL_DATA = ("email", "phone", "card")
+PERSONAL_DATA = ("email", "phone", "card", "name", "address", "number", "date")
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Settings:
     allow: frozenset[str] = frozenset()
     """The kinds of personal data that learned text may keep."""
     exports: tuple[Export, ...] = ()
-    examples: bool = True
-    """Whether a learned bullet may hold a worked example."""
+    examples: Literal["made-up", "whole", "none"] = "made-up"
+    """What a learned bullet's worked example may be. Only `whole` stores a sample's own text."""
     small: bool | None = None
     """Whether the models get short prompts. None means only the embedded model."""
     model_settings: Mapping[str, ModelSettings] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from dataclasses import fields as declared
-from typing import Any
+from typing import Any, Literal
 
 from acegit.playbook.export_settings import exports_from, read_exports
 from acegit.playbook.model_settings import KEYS, ModelSettings, read_model_settings
@@ -76,7 +76,7 @@ def read_settings(data: bytes, source: str) -> Settings:
         caps=Caps(**{key: node.whole() for key, node in caps.items()}),
         allow=frozenset(map(_personal, allow.items() if allow else ())),
         exports=read_exports(top["exports"]) if "exports" in top else (),
-        examples=examples.flag() if examples else True,
+        examples=_examples(examples),
         small=top["small_model"].flag() if "small_model" in top else None,
     )
 
@@ -125,6 +125,12 @@ def _models(node: Node) -> tuple[dict[str, str], dict[str, ModelSettings]]:
         if own:
             settings[role] = read_model_settings(own)
     return names, settings
+
+
+def _examples(node: Node | None) -> Literal["made-up", "whole", "none"]:
+    if node is None:
+        return "made-up"
+    return "whole" if node.flag() else "none"
 
 
 def _personal(node: Node) -> str:
