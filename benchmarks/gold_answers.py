@@ -17,8 +17,8 @@ import click
 
 from acegit.cli.data_options import DATA_OPTIONS
 from acegit.data.choices import listed_choices
+from acegit.data.layout import Layout
 from acegit.data.load import load_samples
-from acegit.data.read import Layout
 from acegit.data.sample import Sample
 from acegit.errors import InputError
 from acegit.evaluate.answers import final_answer

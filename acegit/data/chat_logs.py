@@ -7,26 +7,8 @@ from acegit.data.feedback import Unreadable, as_text
 from acegit.data.steps import (
     Step,
     from_json,
-    last_answer,
-    task_and_transcript,
     tool_call,
-    transcribe,
 )
-
-__all__ = [
-    "Step",
-    "from_json",
-    "is_chat",
-    "is_message",
-    "is_reply",
-    "last_answer",
-    "read_messages",
-    "read_policy",
-    "read_response",
-    "task_and_transcript",
-    "tool_call",
-    "transcribe",
-]
 
 _SPEAKERS = {
     "human": "user",

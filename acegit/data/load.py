@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from acegit.data.folders import data_files
-from acegit.data.read import Layout, read_mappings, read_samples
+from acegit.data.layout import Layout
+from acegit.data.read import read_mappings, read_samples
 from acegit.data.sample import Sample
 from acegit.data.sessions.read import read_named_log, without_copies
 from acegit.errors import InputError
@@ -19,7 +20,11 @@ Data = FileName | Iterable[FileName] | Iterable[Mapping[str, object]]
 
 
 def load_samples(
-    data: Data, layout: Layout, folder: Path, notify: Callable[[str], None]
+    data: Data,
+    layout: Layout,
+    folder: Path,
+    notify: Callable[[str], None],
+    limit: int | None = None,
 ) -> list[Sample]:
     """Return the samples in order. Paths are taken from `folder`, and `-` is stdin."""
     if isinstance(data, Mapping):
@@ -27,7 +32,7 @@ def load_samples(
     items = [data] if isinstance(data, str | os.PathLike) else list(data)
     names = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
     if not names or len(names) < len(items):
-        return read_mappings(items, layout, notify)
+        return read_mappings(items, layout, notify)[:limit]
     files: dict[str, str] = {}
     for name in (file for given in names for file in data_files(folder, given, notify)):
         path = os.path.realpath(folder / Path(name).expanduser())
@@ -40,7 +45,7 @@ def load_samples(
         samples += _read_file(folder, name, layout, partial(_once, notify, said, name))
     if repeats := said.total() - len(said):
         notify(f"not shown: {counted(repeats, 'notice')} that other files repeat")
-    return without_copies(samples)
+    return without_copies(samples)[:limit]
 
 
 def _once(notify: Callable[[str], None], said: Counter[str], name: str, notice: str) -> None:

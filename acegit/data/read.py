@@ -11,7 +11,7 @@ from pathlib import PurePath
 from acegit.data.columns import Columns, column_names, is_filled
 from acegit.data.feedback import Unreadable, as_text
 from acegit.data.json_rows import json_rows
-from acegit.data.layout import DataKeywords, Layout
+from acegit.data.layout import Layout
 from acegit.data.otel import Span, by_trace, holds_spans, read_spans, read_trace
 from acegit.data.row_samples import read_sample, with_choices
 from acegit.data.rows import Row, cell, column_key, memory_rows
@@ -19,8 +19,6 @@ from acegit.data.sample import Sample
 from acegit.data.table_rows import table_rows
 from acegit.errors import InputError
 from acegit.text import LARGEST_DATA, counted, decode, one_line, refuse_if_larger
-
-__all__ = ["LONGEST_SAMPLE", "DataKeywords", "Layout", "read_mappings", "read_samples"]
 
 Notify = Callable[[str], None]
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from acegit.ace.prompt import cited
-from acegit.data.chat_logs import read_messages, read_policy, task_and_transcript, transcribe
+from acegit.data.chat_logs import read_messages, read_policy
 from acegit.data.feedback import Unreadable
 from acegit.data.sample import Attempt, Sample
+from acegit.data.steps import task_and_transcript, transcribe
 from acegit.errors import CallError
 from acegit.evaluate.user_code import Function, UserFunction, run_command
 from acegit.models.base import Usage

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from acegit.ace.generator import generate
 from acegit.ace.prompt import cited
-from acegit.data.chat_logs import last_answer
 from acegit.data.sample import Attempt, Sample, Trajectory
+from acegit.data.steps import last_answer
 from acegit.errors import AcegitError
 from acegit.evaluate import judges
 from acegit.evaluate.agents import OwnAgent, run_function, run_shell

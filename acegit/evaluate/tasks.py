@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
+from acegit.data.layout import DataKeywords, Layout
 from acegit.data.load import Data, load_samples, read_bytes
-from acegit.data.read import DataKeywords, Layout
 from acegit.data.sample import Sample
 from acegit.errors import InputError, UsageError
 from acegit.evaluate.harness import Harness, HarnessOptions
@@ -105,8 +105,8 @@ class TaskOptions:
 
     def samples(self, data: Data, *, whole: bool = False) -> list[Sample]:
         """Read the samples. `whole` sets the limit aside."""
-        found = load_samples(data, self.layout, self.folder, self.notify)
-        return found if whole else found[: self.limit]
+        limit = None if whole else self.limit
+        return load_samples(data, self.layout, self.folder, self.notify, limit)
 
     def harness(self, store: Store, book: Snapshot, samples: Sequence[Sample]) -> Harness:
         """Choose the models, the agent and the judge, by the settings of `book`."""

@@ -4,9 +4,10 @@ import json
 from collections.abc import Sequence
 from numbers import Real
 
-from acegit.data.chat_logs import read_messages, read_policy, read_response, task_and_transcript
+from acegit.data.chat_logs import read_messages, read_policy, read_response
 from acegit.data.feedback import Unreadable, as_text, read_feedback
 from acegit.data.sample import Sample
+from acegit.data.steps import task_and_transcript
 from acegit.errors import InputError
 
 LARGEST_OUTCOME = 10_000_000

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from acegit.data.layout import Layout
 from acegit.data.load import load_samples
-from acegit.data.read import Layout, read_samples
+from acegit.data.read import read_samples
 from acegit.errors import InputError
 from tests.support.classroom import jsonl
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acegit.data.read import Layout, read_samples
+from acegit.data.layout import Layout
+from acegit.data.read import read_samples
 from acegit.data.sample import Sample
 from acegit.errors import InputError
 from acegit.learn.samples import sample_keys

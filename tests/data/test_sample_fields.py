@@ -5,8 +5,9 @@ from types import MappingProxyType
 
 import pytest
 
+from acegit.data.layout import Layout
 from acegit.data.load import load_samples
-from acegit.data.read import Layout, read_samples
+from acegit.data.read import read_samples
 from acegit.errors import InputError
 from acegit.serve.outcome import read_outcome
 

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from acegit.data.chat_logs import last_answer
-from acegit.data.read import Layout, read_samples
+from acegit.data.layout import Layout
+from acegit.data.read import read_samples
+from acegit.data.steps import last_answer
 from tests.support.classroom import jsonl
 
 SYSTEM = {"role": "system", "content": "Be brief."}

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from acegit.ace.fit import abridge
 from acegit.ace.prompt import cited
-from acegit.data.chat_logs import last_answer
-from acegit.data.read import Layout, read_samples
+from acegit.data.layout import Layout
+from acegit.data.read import read_samples
+from acegit.data.steps import last_answer
 from acegit.errors import InputError
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.snapshot import Snapshot

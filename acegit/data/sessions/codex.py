@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from acegit.data.chat_logs import from_json
 from acegit.data.sessions.events import (
     Event,
     Origin,
@@ -16,6 +15,7 @@ from acegit.data.sessions.events import (
     time_of,
     tool_call,
 )
+from acegit.data.steps import from_json
 
 _WRAPPERS = ("session_meta", "response_item", "event_msg", "turn_context")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from acegit.data.chat_logs import Step, transcribe
 from acegit.data.sample import Sample
 from acegit.data.sessions.episodes import Episode, cut
 from acegit.data.sessions.events import Event
 from acegit.data.sessions.log import Log, Tool, records, tool_of
+from acegit.data.steps import Step, transcribe
 from acegit.playbook.redact import Redactor
 from acegit.text import counted, one_line, printable, short_hash, shorten
 
