@@ -361,7 +361,9 @@ class Playbook:
         example: str | None = None,
         pin: bool | None = None,
     ) -> Applied:
-        """Reword, move or pin bullets. Their votes stay. `pin=False` unpins.
+        """Reword, move or pin bullets. `pin=False` unpins.
+
+        A bullet that says something else afterwards starts without votes and without its example.
 
         Raises:
             AcegitError: There is no such bullet, or another one has that text. Nothing is changed.

@@ -20,7 +20,10 @@ def command(
     pin: bool,
     unpin: bool,
 ) -> None:
-    """Reword, move or pin bullets, in one commit on the current branch. Their votes stay."""
+    """Reword, move or pin bullets, in one commit on the current branch.
+
+    A bullet that says something else afterwards starts without votes and without its example.
+    """
     from acegit.store.curate import edit
 
     if pin and unpin:

@@ -98,7 +98,7 @@ def _show(place: str, lesson: "Lesson", reasoning: str) -> None:
         "Replaces": "\n".join(fold.bullet.content for fold in lesson.absorbed),
         "Reasoning": reasoning or bullet.why,
         "Source": "\n".join(dict.fromkeys(r.source for r in lesson.records if r.source)),
-        "Evidence": "\n".join(dict.fromkeys(r.evidence for r in lesson.records if r.evidence)),
+        "Evidence": "\n".join(dict.fromkeys(str(r.evidence) for r in lesson.records if r.evidence)),
     }
     for label, text in parts.items():
         if text:

@@ -9,8 +9,11 @@ from acegit.playbook.bullet import DEFAULT_SECTION, Bullet, new_id
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.delta import Add, Delta, Operation, Remove, Update, Vote, targets
 from acegit.playbook.headings import section_key
-from acegit.playbook.ledger import Cast, Fold, Record
+from acegit.playbook.ledger import Cast, Fold, Record, text_hash
+from acegit.playbook.redact import Redactor
+from acegit.playbook.rewrite import losses, rewritten, same_words
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.terms import terms
 from acegit.text import fingerprint, normalise, one_line, printable
 
 # A run asks for the same keys again and again.
@@ -27,11 +30,19 @@ def apply_delta(book: Snapshot, delta: Delta, stamp: Stamp) -> Change:
     return draft.change()
 
 
+def apply_model_delta(book: Snapshot, delta: Delta, stamp: Stamp) -> Change:
+    """Apply what a model or an agent asks for: redacted, and within the playbook's caps."""
+    allowed, notices = enforce_caps(book, Redactor.of(book.settings).delta(delta))
+    change = apply_delta(book, allowed, stamp)
+    return replace(change, notices=(*notices, *change.notices))
+
+
 def enforce_caps(book: Snapshot, delta: Delta) -> tuple[Delta, tuple[str, ...]]:
     """Return what a model's delta may do, and a notice for each part that it may not.
 
     Unknown ids and pinned bullets are left alone, a bullet gets at most one vote, and the
-    playbook's caps hold. What remains always applies.
+    playbook's caps hold. A repeated text adds no bullet, so it does not count against them.
+    What remains always applies.
     """
     caps = book.settings.caps
     left = {Add: caps.max_adds, Update: caps.max_updates, Remove: caps.max_removes}
@@ -39,6 +50,8 @@ def enforce_caps(book: Snapshot, delta: Delta) -> tuple[Delta, tuple[str, ...]]:
     notices: list[str] = []
     voted: set[str] = set()
     changed: set[str] = set()
+    present, refused = _known_texts(book, delta)
+    known = {*present, *refused}
     for op in (*(delta.reflection.votes if delta.reflection else ()), *delta.operations):
         found = {i: book.find(i) for i in targets(op)}
         ids = {bullet.id for bullet in found.values() if bullet}
@@ -48,6 +61,8 @@ def enforce_caps(book: Snapshot, delta: Delta) -> tuple[Delta, tuple[str, ...]]:
             if not ids & voted and (op.increment or delta.source):
                 voted |= ids
                 kept.append(Vote(ids.pop(), op.counter, min(op.increment, 1)))
+        elif isinstance(op, Add) and text_key(op.content) in known:
+            kept.append(replace(op, pinned=False))
         elif pinned := [i for i in ids if book.bullets[i].pinned]:
             notices.append(f"{pinned[0]} is pinned; left as it is")
         elif not left[type(op)] or ids & changed or len(ids) < len(targets(op)):
@@ -55,9 +70,15 @@ def enforce_caps(book: Snapshot, delta: Delta) -> tuple[Delta, tuple[str, ...]]:
         else:
             left[type(op)] -= 1
             changed |= ids
-            if isinstance(op, Add) and op.pinned:
-                notices.append("only a person can pin a bullet; it is added unpinned")
-            kept.append(replace(op, pinned=False) if isinstance(op, Add) else op)
+            if isinstance(op, Add):
+                known.add(text_key(op.content))
+                if op.pinned:
+                    notices.append("only a person can pin a bullet; it is added unpinned")
+                op = replace(op, pinned=False)
+            else:
+                # Its old text may now be added anew.
+                known -= {text_key(book.bullets[i].content) for i in ids}
+            kept.append(op)
     reflection = delta.reflection and replace(delta.reflection, votes=())
     return replace(delta, operations=tuple(kept), reflection=reflection), tuple(notices)
 
@@ -82,6 +103,17 @@ def _operations(book: Snapshot, delta: Delta) -> list[Operation]:
     return [*(tag for i, tag in by_bullet.items() if i not in voted), *delta.operations]
 
 
+def _known_texts(book: Snapshot, delta: Delta) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the ids of the bullets that the delta may repeat, and of the rejected, by text key."""
+    wanted = {fingerprint(op.content) for op in delta.operations if isinstance(op, Add | Update)}
+    if not wanted:
+        return {}, {}
+    alike = [bullet for bullet in book.bullets.values() if _fingerprint(bullet.content) in wanted]
+    present = {text_key(bullet.content): bullet.id for bullet in alike}
+    refused = {text_key(entry.content): entry.id for entry in book.turned_down}
+    return present, refused
+
+
 class _Draft:
     def __init__(self, book: Snapshot, delta: Delta, stamp: Stamp) -> None:
         self.book, self.delta, self.stamp = book, delta, stamp
@@ -92,13 +124,7 @@ class _Draft:
         self.removed: dict[str, str] = {}
         self.folds: list[Fold] = []
         self.notices: list[str] = []
-        self.present: dict[str, str] = {}
-        self.refused: dict[str, str] = {}
-        texts = (op.content for op in delta.operations if isinstance(op, Add | Update))
-        if wanted := set(map(fingerprint, texts)):
-            alike = (b for b in book.bullets.values() if _fingerprint(b.content) in wanted)
-            self.present = {text_key(bullet.content): bullet.id for bullet in alike}
-            self.refused = {text_key(entry.content): entry.id for entry in book.turned_down}
+        self.present, self.refused = _known_texts(book, delta)
         self.sections = {
             _section_key(name): name
             for name in (*{b.section for b in book.bullets.values()}, *book.settings.sections)
@@ -151,23 +177,37 @@ class _Draft:
 
     def _update(self, bullet: Bullet, absorbed: list[Bullet], op: Update) -> None:
         section = self._section(op.section) if op.section else bullet.section
-        example = next(filter(None, [op.example, *(b.example for b in (bullet, *absorbed))]), "")
-        new = bullet._replace(content=op.content, section=section, example=example)
+        example = op.example or bullet.example
         own = {text_key(one.content) for one in (bullet, *absorbed)}
-        if new == bullet and not absorbed:
+        unchanged = bullet._replace(content=op.content, section=section, example=example) == bullet
+        if unchanged and not absorbed:
             self.notices.append(f"{bullet.id} already says that; left as it is")
-        elif text_key(op.content) in own or self._is_new(op.content):
-            helpful = sum(self._helpful(one) for one in (bullet, *absorbed))
-            why = bullet.why or self._why()
-            self.bullets[bullet.id] = new._replace(
-                why=why, origin=self.stamp.id, helpful=helpful, harmful=0
-            )
-            self.updated[bullet.id] = op.content
-            self.present[text_key(op.content)] = bullet.id
-            for other in absorbed:
-                self.bullets[other.id] = None
-                # Under the old origin: the survivor's file carries these votes already.
-                self.folds.append(Fold(other, bullet.id, bullet.origin))
+            return
+        if text_key(op.content) not in own and not self._is_new(op.content):
+            return
+        new = rewritten(self.book, bullet, op.content, self.stamp.id)
+        if absorbed:
+            new = self._merged(new, [bullet, *absorbed])
+        elif same_words(bullet.content, op.content):
+            new = new._replace(helpful=self._helpful(bullet))
+        why = bullet.why or self._why()
+        new = new._replace(section=section, why=why, example=op.example or new.example)
+        self.notices += losses(self.book, bullet, new)
+        self.bullets[bullet.id] = new
+        self.updated[bullet.id] = op.content
+        self.present[text_key(op.content)] = bullet.id
+        for other in absorbed:
+            self.bullets[other.id] = None
+            # Under the old origin: the survivor's file carries these votes already.
+            self.folds.append(Fold(other, bullet.id, bullet.origin))
+
+    def _merged(self, new: Bullet, parts: list[Bullet]) -> Bullet:
+        """Hand on the helpful votes and the example of each part whose words all remain."""
+        words = set(terms(new.content))
+        kept = [part for part in parts if words.issuperset(terms(part.content))]
+        examples = [part.example for part in kept if part.example]
+        helpful = sum(self._helpful(part) for part in kept)
+        return new._replace(helpful=helpful, example=examples[0] if examples else "")
 
     def _helpful(self, bullet: Bullet) -> int:
         cast = self.votes.get(bullet.id)
@@ -193,7 +233,10 @@ class _Draft:
         return one_line(reason or self.delta.reasoning, 400)
 
     def change(self) -> Change:
-        delta = self.delta
+        delta, evidence = self.delta, self.delta.evidence
+        if isinstance(evidence, str):
+            evidence = one_line(evidence, 400)
+        blamed = [cast.bullet_id for cast in self.votes.values() if cast.harmful]
         record = Record(
             self.stamp.id,
             self.stamp.at(),
@@ -205,7 +248,8 @@ class _Draft:
             self.removed,
             tuple(self.folds),
             source=one_line(delta.source, 200),
-            evidence=one_line(delta.evidence, 400),
+            evidence=evidence,
+            blamed={i: text_hash(self.book.bullets[i].content) for i in blamed},
         )
         return Change(
             self._subject(),
@@ -241,7 +285,7 @@ class _Draft:
                 ("Correct approach: ", found.correct_approach),
                 ("Curator: ", self.delta.reasoning),
             ]
-        parts += [("Source: ", self.delta.source), ("Evidence: ", self.delta.evidence)]
+        parts += [("Source: ", self.delta.source), ("Evidence: ", str(self.delta.evidence))]
         return "\n\n".join(label + printable(text).strip() for label, text in parts if text.strip())
 
 

@@ -57,7 +57,7 @@ class Entry(NamedTuple):
     helpful: int
     """Its helpful votes, with those of the bullets that were folded into it."""
     harmful: int
-    """Its harmful votes, likewise. A rewrite by a model starts them at 0."""
+    """Its harmful votes, likewise. A rewrite starts both counts at 0."""
     pinned: bool
     """Whether only a person may change or remove it."""
     example: str = ""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from acegit.playbook.evidence import Evidence
+
 Counter = Literal["helpful", "harmful"]
 
 
@@ -27,7 +29,7 @@ class Update:
     bullet_id: str
     content: str
     example: str = ""
-    """Empty keeps the bullet's own."""
+    """Empty keeps the bullet's own, if the text still says the same."""
     section: str = ""
     """Empty leaves the bullet where it is."""
     absorbs: str = ""
@@ -55,6 +57,8 @@ class Reflection:
     cause: str = "found"
     """Or `unknown`, or `luck`: then there is no lesson."""
     example: str = ""
+    personal: tuple[str, ...] = ()
+    """The details in the sample that the Reflector holds to be personal. They are never stored."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Delta:
     """The key of the sample that this delta finishes, if it comes from learning."""
     score: float | None = None
     source: str = ""
-    evidence: str = ""
+    evidence: Evidence | str = ""
     """Both go into the ledger record, so they survive a squash."""
 
 

@@ -7,6 +7,8 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from acegit.playbook.bullet import Bullet
+from acegit.playbook.evidence import Evidence
+from acegit.text import normalise, short_hash
 
 NOTHING: Mapping[str, str] = MappingProxyType({})
 
@@ -45,8 +47,14 @@ class Record(NamedTuple):
     """Deltas that no longer count, wherever their records are: loose, packed or on a branch."""
     source: str = ""
     """Where the sample came from: a file and row, or an id."""
-    evidence: str = ""
-    """What supports the delta: how its lesson did when it was tried, or the reason for a vote."""
+    evidence: Evidence | str = ""
+    """How its lesson did when it was tried, or in words the reason for the delta."""
+    blamed: Mapping[str, str] = NOTHING
+    """For each bullet with a harmful vote, the `text_hash` of what it said then."""
+
+
+def text_hash(text: str) -> str:
+    return short_hash(normalise(text))[:8]
 
 
 class Totals(NamedTuple):
@@ -124,6 +132,26 @@ class Ledger:
             for cast in record.votes if record.source else ():
                 if cast.helpful or not cast.harmful:
                     found.setdefault(cast.bullet_id, []).append(record)
+        return found
+
+    @cached_property
+    def blames(self) -> Mapping[tuple[str, str], Sequence[tuple[int, str]]]:
+        """For each (id, origin), its harmful votes, each with the hash of the text that got it.
+
+        A record that names no text blames the one that a delta last wrote, if any.
+        """
+        found: dict[tuple[str, str], list[tuple[int, str]]] = {}
+        written: dict[str, str] = {}
+        for record in self.records:
+            for bullet_id, origin, _, harmful in record.votes:
+                if not harmful:
+                    continue
+                text = record.blamed.get(bullet_id, "")
+                if not text and bullet_id in written:
+                    text = text_hash(written[bullet_id])
+                found.setdefault((bullet_id, origin), []).append((harmful, text))
+            written.update(record.added)
+            written.update(record.updated)
         return found
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Any
 from acegit.errors import InputError
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.change import stored_time
+from acegit.playbook.evidence import RESULTS, Evidence
 from acegit.playbook.ledger import NOTHING, Cast, Fold, Record
 from acegit.text import decode
 
@@ -31,6 +32,9 @@ def _line(record: Record) -> str:
 def record_json(record: Record) -> dict[str, object]:
     folds = [{**f._asdict(), "bullet": f.bullet._asdict()} for f in record.folds]
     fields = {**record._asdict(), "folds": folds}
+    if isinstance(record.evidence, Evidence):
+        known = record.evidence._asdict()
+        fields["evidence"] = {key: value for key, value in known.items() if value}
     return {key: value for key, value in fields.items() if value or value == 0}
 
 
@@ -50,8 +54,15 @@ def record_from(data: Any) -> Record:
         tuple((one, other) for one, other in data["apart"]) if "apart" in data else (),
         tuple(get("undoes", ())),
         get("source", ""),
-        get("evidence", ""),
+        _evidence(get("evidence", "")),
+        get("blamed", NOTHING),
     )
+
+
+def _evidence(data: Any) -> Evidence | str:
+    if isinstance(data, str):
+        return data
+    return Evidence(**{**data, "broken": tuple(data.get("broken", ()))})
 
 
 def _fold(data: Any) -> Fold:
@@ -76,7 +87,7 @@ def read_records(data: bytes, source: str) -> list[Record]:
 
 def _checked(record: Record) -> Record:
     texts = [record.id, record.sample, *record.undoes, *(i for pair in record.apart for i in pair)]
-    texts += [record.source, record.evidence]
+    texts += [record.source, *record.blamed.values()]
     texts += [*record.added.values(), *record.updated.values(), *record.removed.values()]
     texts += [text for fold in record.folds for text in fold[1:]]
     sound = (
@@ -84,8 +95,18 @@ def _checked(record: Record) -> Record:
         and type(record.score) in (int, float, type(None))
         and all(tuple(map(type, cast)) == (str, str, int, int) for cast in record.votes)
         and all(min(cast.helpful, cast.harmful) >= 0 for cast in record.votes)
+        and (isinstance(record.evidence, str) or _is_sound(record.evidence))
         and all(tuple(map(type, fold.bullet)) == _BULLET_TYPES for fold in record.folds)
     )
     if not sound:
         raise TypeError
     return record._replace(time=stored_time(datetime.fromisoformat(record.time)))
+
+
+def _is_sound(evidence: Evidence) -> bool:
+    numbers = evidence.before, evidence.after, evidence.lessons, evidence.related
+    return (
+        evidence.result in RESULTS
+        and all(type(number) in (int, float) for number in numbers)
+        and all(type(source) is str for source in evidence.broken)
+    )

@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from acegit.playbook.bullet import Bullet, Entry, Rejection, Votes
-from acegit.playbook.ledger import Fold, Ledger, Record
+from acegit.playbook.ledger import Fold, Ledger, Record, text_hash
 from acegit.playbook.settings import Settings
 from acegit.playbook.visible import may_hide_text, visible
 
@@ -59,6 +59,20 @@ class Snapshot:
     def votes(self, bullet: Bullet) -> Votes:
         return Votes(*self._count(bullet))
 
+    def is_harmful(self, bullet: Bullet) -> bool:
+        """Whether its votes meet the playbook's rule for harm.
+
+        A person who corrects the file leaves its `origin` as it is. The harmful votes for the
+        earlier text still show then, but do not condemn the new one.
+        """
+        rule, votes = self.settings.harm, self.votes(bullet)
+        if not rule.condemns(votes):
+            return False
+        blames = self.ledger.blames.get((bullet.id, bullet.origin), ())
+        now = text_hash(bullet.content)
+        outdated = sum(count for count, text in blames if text and text != now)
+        return rule.condemns(Votes(votes.helpful, votes.harmful - outdated))
+
     def find(self, bullet_id: str) -> Bullet | None:
         """The bullet that answers to this id: itself, or the survivor it was folded into."""
         if bullet_id in self.bullets:
@@ -79,7 +93,7 @@ class Snapshot:
 
     def evidence(self, bullet_id: str) -> tuple[str, ...]:
         """Return the evidence of the deltas that wrote a bullet or a folded twin, oldest first."""
-        found = (record.evidence for record in self._about(bullet_id, self.ledger.writers))
+        found = (str(record.evidence) for record in self._about(bullet_id, self.ledger.writers))
         return tuple(dict.fromkeys(filter(None, found)))
 
     def _about(self, bullet_id: str, records: Mapping[str, Sequence[Record]]) -> list[Record]:

@@ -128,7 +128,7 @@ class _Draft:
         condemned = [
             entry
             for entry in book.entries
-            if not entry.pinned and book.settings.harm.condemns(book.votes(book.bullets[entry.id]))
+            if not entry.pinned and book.is_harmful(book.bullets[entry.id])
         ]
         return self._remove(condemned, "remove {} harmful", "harmful")
 

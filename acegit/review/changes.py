@@ -124,7 +124,7 @@ class Changes:
     def vote_reasons(self) -> Mapping[str, list[str]]:
         """What voters said about each bullet, the reasons for harmful votes first."""
         said = [
-            (cast, record.evidence)
+            (cast, str(record.evidence))
             for record in self.records
             if record.evidence and not (record.added or record.updated or record.removed)
             for cast in record.votes

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from acegit.data.sample import Sample
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.headings import imported_rules
+from acegit.playbook.rewrite import same_words
 from acegit.playbook.settings import Settings
 from acegit.playbook.similarity import near_pairs
 from acegit.playbook.visible import invisible_in_playbook
@@ -37,6 +38,7 @@ def flags(
     return [
         *map(Flag, _invisible(changes)),
         *map(Flag, (*_files(changes), *_size(changes, *tokens), *_guarded(changes))),
+        *_overturned(changes),
         *_contradictions(judged),
         *_like_rejected(changes, judged),
         *_copied(changes, samples),
@@ -98,6 +100,14 @@ def _guarded(changes: Changes) -> Iterator[str]:
         yield f"**Ledger edited:** {_some(edited)}. A record is never meant to change."
     if lifted := [i for i in changes.before.rejected if i not in changes.after.rejected]:
         yield f"**No longer rejected:** {_some(lifted)}."
+
+
+def _overturned(changes: Changes) -> Iterator[Flag]:
+    for old, new in changes.edited:
+        votes = changes.before.votes(old)
+        if votes.helpful > votes.harmful and not same_words(old.content, new.content):
+            support = counted(votes.helpful, "helpful vote")
+            yield Flag(f"**Replaces a text with {support}:** {_quote(old)}", new.id)
 
 
 def _contradictions(judged: Judged) -> Iterator[Flag]:

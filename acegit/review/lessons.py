@@ -4,10 +4,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from acegit.playbook.bullet import Bullet
+from acegit.playbook.evidence import Evidence, is_unproven
 from acegit.review.changes import Changes
-
-NOT_PROVEN = "Not proven"
-"""How the evidence begins for a lesson that did not help when it was tried."""
 
 
 @dataclass
@@ -17,7 +15,7 @@ class Lesson:
     reason: str = ""
     """Why it was rewritten."""
     sources: list[str] = field(default_factory=list)
-    evidence: str = ""
+    evidence: Evidence | str = ""
     replaces: list[Bullet] = field(default_factory=list)
     """The bullets that its delta removed, and those folded into it."""
     needs_person: bool = False
@@ -42,5 +40,5 @@ def lessons(changes: Changes, flagged: Container[str]) -> list[Lesson]:
         if into.id in found:
             found[into.id].replaces.append(bullet)
     for i, lesson in found.items():
-        lesson.needs_person = i in flagged or lesson.evidence.startswith(NOT_PROVEN)
+        lesson.needs_person = i in flagged or is_unproven(lesson.evidence)
     return sorted(found.values(), key=lambda x: (x.bullet.id not in flagged, not x.needs_person))

@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from acegit.errors import DeltaError
-from acegit.playbook.apply import apply_delta, enforce_caps
+from acegit.playbook.apply import apply_model_delta
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.delta import Delta
-from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
 from acegit.serve.carry_over import carry_over
 from acegit.store.branches import branch_state
@@ -68,7 +67,6 @@ class ReviewBranch:
     def land(self, delta: Delta, most_unreviewed: int | None = None) -> Committed | None:
         """Commit a delta, redacted and capped. Returns None if its sample is already learned."""
         target = self.target()
-        delta = Redactor.of(target.approved.settings).delta(delta)
 
         def plan(book: Snapshot, stamp: Stamp) -> Change | None:
             if any(delta.sample in one.ledger.samples for one in (book, target.approved)):
@@ -81,11 +79,10 @@ class ReviewBranch:
                     f"{unreviewed} lessons already await review on {target.branch}; "
                     "a person must merge or reject it first"
                 )
-            allowed, notices = enforce_caps(book, delta)
-            change = apply_delta(book, allowed, stamp)
+            change = apply_model_delta(book, delta, stamp)
             if not (delta.sample or change.bullets):
-                raise NothingNew(*notices, *change.notices)
-            return replace(change, notices=(*notices, *change.notices))
+                raise NothingNew(*change.notices)
+            return change
 
         if target.follows:
             carry_over(self.store, target.follows, target.approved, target.branch)

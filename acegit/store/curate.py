@@ -11,6 +11,7 @@ from acegit.playbook.delta import Add, Delta
 from acegit.playbook.folds import Families
 from acegit.playbook.ledger import Fold, Record
 from acegit.playbook.redact import Redactor
+from acegit.playbook.rewrite import losses, rewritten
 from acegit.playbook.search import known_section
 from acegit.playbook.similarity import nearest
 from acegit.playbook.snapshot import Snapshot
@@ -52,7 +53,7 @@ def edit(
     example: str | None = None,
     pin: bool | None = None,
 ) -> Committed | None:
-    """Change these bullets as an edit of their files would, so their votes stay.
+    """Change these bullets. One that says something else afterwards starts without votes.
 
     None leaves a field as it is. Returns None if nothing differs.
     """
@@ -70,14 +71,18 @@ def edit(
         name = name and (known_section(book, name) or one_line(name, 80))
         edited: dict[str, Bullet | None] = {}
         for old in [_living(book, i) for i in ids]:
-            new = old._replace(
-                content=text or old.content,
+            new = old
+            if text and text != old.content:
+                new = rewritten(book, old, text, stamp.id)
+            new = new._replace(
                 section=name or old.section,
-                example=old.example if case is None else case,
+                example=new.example if case is None else case,
                 pinned=old.pinned if pin is None else pin,
             )
-            if new != old:
+            if new.content != old.content:
                 _refuse_repeat(book, old, new)
+                notices += losses(book, old, new)
+            if new != old:
                 edited[old.id] = new
         named = ", ".join(edited) if len(edited) <= _MOST_NAMED else counted(len(edited), "bullet")
         parts = [f"move to {name}"] * bool(name) + ["pin" if pin else "unpin"] * (pin is not None)

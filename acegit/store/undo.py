@@ -122,7 +122,7 @@ def restore_bullet(
     for twin in book.turned_down:
         if text_key(twin.content) == text_key(bullet.content):
             draft.rejected[twin.id] = None
-    if book.settings.harm.condemns(book.votes(bullet)) and not bullet.pinned:
+    if book.is_harmful(bullet) and not bullet.pinned:
         draft.notices.append(
             f"its votes will have refine remove {bullet_id} again; pin it to keep it"
         )

@@ -19,7 +19,7 @@ def test_all_four_operations_are_one_commit(repo):
     repo.apply(vote(b, increment=4), vote(b, "harmful", 3))
     before = repo.head
     repo.apply(add("D"), vote(a), update(b, "Better"), remove(c))
-    assert counts(repo) == {"A": (1, 0), "Better": (4, 0), "D": (0, 0)}
+    assert counts(repo) == {"A": (1, 0), "Better": (0, 0), "D": (0, 0)}
     assert repo.git("rev-parse", "HEAD^") == before
 
 
@@ -81,7 +81,7 @@ def test_a_persons_bullet_works_like_any_other(repo):
     repo.vote("mine", increment=2)
     assert counts(repo) == {"no": (2, 0)}
     repo.apply(update("mine", "yes"))
-    assert counts(repo) == {"yes": (2, 0)}
+    assert counts(repo) == {"yes": (0, 0)}
     assert "# Agreed in review" in file.read_text() and "owner: ops" in file.read_text()
 
 

@@ -50,13 +50,13 @@ def test_add_stores_text_as_it_is_and_refuses_what_is_known(repo):
     assert "longer than" in repo.ace("add", "x" * 50_001, code=1).stderr
 
 
-def test_edit_keeps_votes_and_comments_and_can_be_reverted(repo):
+def test_mending_a_typo_keeps_helpful_votes_and_comments_and_can_be_reverted(repo):
     repo.write(f"{BULLETS}/mine.yaml", "# Ask Support first.\ncontent: Teh rule\nowner: support\n")
     repo.commit()
     other = repo.add("Other")
     repo.apply(vote("mine"), vote("mine", "harmful"))
     repo.ace("edit", "mine", "--content", "The rule")
-    assert counts(repo)["The rule"] == (1, 1)
+    assert counts(repo)["The rule"] == (1, 0)
     assert "# Ask Support first." in (repo.path / BULLETS / "mine.yaml").read_text()
     repo.ace("edit", "mine", other, "--section", "House rules", "--pin")
     assert texts(repo, "list", "--pinned", "--section", "house_rules") == ["The rule", "Other"]

@@ -7,12 +7,14 @@ from functools import lru_cache
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.change import Change
 from acegit.playbook.delta import Add, Delta, Operation, Remove, Update
+from acegit.playbook.evidence import Evidence
 from acegit.playbook.redact.personal import FINDERS
 from acegit.playbook.redact.secrets import secrets
 from acegit.playbook.redact.values import Span
 from acegit.playbook.redact.vendors import vendor_keys
 from acegit.playbook.settings import Settings
 from acegit.playbook.visible import describe_invisible, visible
+from acegit.text import one_line
 
 MARK = "[REDACTED]"
 _MOST_ROUNDS = 6
@@ -52,7 +54,7 @@ class Redactor:
             delta,
             reasoning=self.text(delta.reasoning),
             source=self.text(delta.source),
-            evidence=self.text(delta.evidence),
+            evidence=self._evidence(delta.evidence),
             operations=tuple(map(self._operation, delta.operations)),
             reflection=found
             and replace(
@@ -105,6 +107,12 @@ class Redactor:
             ),
             notices=(*map(clean, change.notices), *_notices(touched)),
         )
+
+    def _evidence(self, evidence: Evidence | str) -> Evidence | str:
+        if isinstance(evidence, str):
+            return self.text(evidence)
+        sources = (one_line(self.text(source), 200) for source in evidence.broken)
+        return evidence._replace(broken=tuple(sources))
 
     def _operation(self, op: Operation) -> Operation:
         if isinstance(op, Add | Update):
