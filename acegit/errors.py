@@ -43,8 +43,12 @@ class PromptTooLong(CallError):
     """A server refused a prompt and stated its limit, which the model's `window` now holds."""
 
 
+class AgentError(CallError):
+    """The user's agent crashed, overran or returned no answer. That counts as a wrong answer."""
+
+
 class ModelError(AcegitError):
-    """No call to this model can work, so a run must stop."""
+    """No call to this model or agent can work, so a run must stop."""
 
 
 class UsageError(AcegitError):

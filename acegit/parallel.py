@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from acegit.errors import CallError, ReplyError
@@ -13,7 +13,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 USUAL_CONCURRENCY = 4
-MOST_FAILURES_IN_A_ROW = 20
 
 
 def in_parallel(
@@ -44,12 +43,35 @@ def in_parallel(
         waiting.clear()
 
 
+class CircuitBreaker:
+    """Decides that a server is dead: `limit` calls in a row got no reply at all."""
+
+    def __init__(self, limit: int = 20) -> None:
+        self.limit = limit
+        self.failures = 0
+        """How many of the latest calls got no reply."""
+
+    def record(self, result: object) -> None:
+        """Count a call's result or its error. Any reply, even an unusable one, ends the row."""
+        if isinstance(result, CallError) and not isinstance(result, ReplyError):
+            self.failures += 1
+        else:
+            self.failures = 0
+
+    @property
+    def tripped(self) -> bool:
+        return self.failures >= self.limit
+
+
 def try_each(
-    call: Callable[[Item], Result], items: Sequence[Item], workers: int
+    call: Callable[[Item], Result],
+    items: Sequence[Item],
+    workers: int,
+    breaker: CircuitBreaker | None = None,
 ) -> Iterator[Result | CallError]:
     """Like `in_parallel`, but yield a failed call's error in place of its result.
 
-    Once too many calls in a row got no reply at all, the rest fail without being tried.
+    Once the breaker has tripped, the remaining calls fail without being tried.
     """
 
     def guarded(item: Item) -> Result | CallError:
@@ -58,12 +80,13 @@ def try_each(
         except CallError as error:
             return error
 
-    failures, results = 0, in_parallel(guarded, items, workers)
-    for done, result in enumerate(results, 1):
-        yield result
-        dead = isinstance(result, CallError) and not isinstance(result, ReplyError)
-        failures = failures + 1 if dead else 0
-        if failures == MOST_FAILURES_IN_A_ROW:
-            results.close()
-            given_up = CallError(f"not tried, because {failures} calls in a row failed")
-            yield from [given_up] * (len(items) - done)
+    breaker = breaker or CircuitBreaker()
+    with closing(in_parallel(guarded, items, workers)) as results:
+        for _ in items:
+            if breaker.tripped:
+                results.close()
+                yield CallError(f"not tried, because {breaker.failures} calls in a row failed")
+            else:
+                result = next(results)
+                breaker.record(result)
+                yield result

@@ -24,8 +24,9 @@ from acegit.evaluate.tasks import TaskOptions
 def command(cli: CliContext, data: str, rev: str, as_json: bool, tasks: TaskOptions) -> None:
     """Score the playbook on the tasks in DATA.
 
-    Nothing is learned or committed. A call that fails is counted apart, never as a wrong answer;
-    it exits 1 if more than a fifth do. The score is kept for `acegit report`.
+    Nothing is learned or committed. A crash of your agent is a wrong answer. A failed call to a
+    model or a judge is counted apart, and the command exits 1 if more than a fifth fail. The
+    score is kept for `acegit report`.
     """
     began = time.monotonic()
     store = cli.store(rev)
@@ -42,6 +43,7 @@ def command(cli: CliContext, data: str, rev: str, as_json: bool, tasks: TaskOpti
             "score": result.score,
             "n": result.n,
             "errors": result.errors,
+            "crashes": result.crashes,
             "interval": result.interval,
             "trials": result.trials,
             "pass_at_k": result.pass_at_k,
@@ -60,6 +62,8 @@ def command(cli: CliContext, data: str, rev: str, as_json: bool, tasks: TaskOpti
         say(f"Score   {score_line(result.scores)} at {book.commit[:12]}")
         for name, some in passes.items():
             say(f"{name:<8}{score_line(some)}")
+        if result.crashes:
+            say(f"Crashes {result.crashes}, counted as wrong answers")
         if result.errors:
             say(f"Errors  {result.errors}, not counted in the score")
         say(f"Cost    {cost_line(harness.models.usage, time.monotonic() - began)}")
@@ -75,4 +79,5 @@ def _fields(outcome: Outcome) -> dict[str, object]:
         "bullet_ids": attempt.bullet_ids if attempt else [],
         "feedback": outcome.feedback,
         "error": outcome.error,
+        "crashed": outcome.crashed,
     }

@@ -64,6 +64,8 @@ class Progress(LearnCallbacks):
         self._bars[-1].update()
         if outcome.error and not outcome.error.startswith("not tried"):
             self._write(f"! {outcome.sample.place}: {one_line(outcome.error, 2 * _WIDTH)}")
+        if outcome.crashed and outcome.feedback:
+            self._write(f"! {outcome.sample.place}: {one_line(outcome.feedback, 2 * _WIDTH)}")
 
     def validated(self, checkpoint: Checkpoint) -> None:
         self._bars.pop().close()

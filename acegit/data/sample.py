@@ -55,6 +55,8 @@ class Attempt:
     """Those messages as a transcript."""
     policy: str = ""
     """Their system message, and the agent's tool definitions."""
+    crashed: bool = False
+    """The user's agent raised, overran or returned no answer. The feedback says which."""
 
 
 @dataclass(frozen=True)

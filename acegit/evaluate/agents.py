@@ -1,6 +1,7 @@
 """The user's own agent, as a function or a command, and what it returns."""
 
 import json
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -8,9 +9,9 @@ from pathlib import Path
 from acegit.ace.prompt import cited
 from acegit.data.chat_logs import read_messages, read_policy
 from acegit.data.feedback import Unreadable
-from acegit.data.sample import Attempt, Sample
+from acegit.data.sample import Attempt, Sample, Trajectory
 from acegit.data.steps import task_and_transcript, transcribe
-from acegit.errors import CallError
+from acegit.errors import AgentError, CallError, ModelError
 from acegit.evaluate.user_code import Function, UserFunction, run_command
 from acegit.models.base import Usage
 from acegit.models.choose import Models
@@ -23,6 +24,7 @@ Run = Callable[[str, Sample], object]
 """Does a task, given the context."""
 
 _KEYS = ("final_answer", "answer", "reasoning", "bullet_ids", "messages", "tools", "usage")
+_MOST_CRASHES = 10
 
 
 def run_function(given: Function, folder: Path, timeout: float | None) -> Run:
@@ -33,16 +35,18 @@ def run_function(given: Function, folder: Path, timeout: float | None) -> Run:
 def run_shell(command: str, folder: Path, timeout: float | None) -> Run:
     def run(context: str, sample: Sample) -> object:
         texts = {"context": context, "task": sample.input}
-        status, stdout, stderr = run_command(command, texts, folder, timeout, row=sample.row)
-        if status:
-            said = one_line((stderr or stdout)[-300:], 300)
-            raise CallError(f"`{command}` failed with exit status {status}: {said}")
+        done = run_command(command, texts, folder, timeout, row=sample.row)
+        said = one_line((done.stderr or done.stdout)[-300:], 300)
+        if done.never_started:
+            raise ModelError(f"`{command}` cannot start (exit status {done.status}): {said}")
+        if done.status:
+            raise CallError(f"the agent failed with exit status {done.status}: {said}")
         # Any other JSON may be the very answer that the task asks for.
         with suppress(ValueError, AttributeError, RecursionError):
-            result = json.loads(stdout)
+            result = json.loads(done.stdout)
             if result.keys() & {"messages", "usage"} and "final_answer" in result:
                 return result
-        return stdout
+        return done.stdout
 
     return run
 
@@ -55,9 +59,9 @@ class OwnAgent:
         self._known = set[object](_KEYS)
 
     def __call__(self, book: Snapshot, sample: Sample, trial: int = 0) -> Attempt:
-        budget = book.settings.budget
-        shown = None if budget is None else within_budget(book, ranked(book, sample.input), budget)
-        context, usage = render(book, shown), Usage()
+        """Do the task. Raises AgentError if the agent gives no answer."""
+        context = _context(book, sample.input)
+        usage = Usage()
         self._models.limit.start_call()
         try:
             result = self._run(context, sample)
@@ -65,7 +69,9 @@ class OwnAgent:
             usage = _read_usage(_plain(fields.get("usage")))
             return self._read(fields, book, context)
         except (Unreadable, TypeError, ValueError, RecursionError) as error:
-            raise CallError(f"the result of {self._name} cannot be read: {error}") from None
+            raise AgentError(f"the result of {self._name} cannot be read: {error}") from None
+        except CallError as error:
+            raise AgentError(str(error)) from error
         finally:
             self._models.count(usage)
 
@@ -97,6 +103,58 @@ class OwnAgent:
             transcript if task else transcribe(steps),
             policy.replace(context.strip(), "").strip(),
         )
+
+
+class CrashWatch:
+    """Tells an agent that crashes on some tasks from one that cannot work at all.
+
+    After ten crashes in a row, the last attempt that gave an answer is repeated. If there is
+    none, or it now crashes too, neither the tasks nor the playbook are to blame.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._started = 0
+        self._crashed: set[int] = set()
+        self._last_crash = ""
+        self._last_good: Callable[[], Trajectory] | None = None
+
+    def run(self, attempt: Callable[[], Trajectory]) -> Trajectory:
+        """Make the attempt. Raises ModelError if the agent turns out not to work."""
+        # Attempts are counted in the order they start, because a crash returns sooner.
+        with self._lock:
+            self._started += 1
+            number = self._started
+        done = attempt()
+        if not done.attempt.crashed:
+            self._last_good = attempt
+            return done
+        with self._lock:
+            self._last_crash = done.feedback or ""
+            self._crashed.add(number)
+            if not self._crashed.issuperset(range(number, number - _MOST_CRASHES, -1)):
+                return done
+            self._crashed.clear()
+        if self._last_good is None or self._last_good().attempt.crashed:
+            raise ModelError(f"the agent crashed {_MOST_CRASHES} times in a row; {done.feedback}")
+        return done
+
+    @property
+    def never_answered(self) -> bool:
+        """Whether the agent has been tried, and has done nothing but crash."""
+        return bool(self._last_crash) and self._last_good is None
+
+    def require_an_answer(self) -> None:
+        """Raise ModelError if the agent has done nothing but crash."""
+        if self.never_answered:
+            raise ModelError(f"the agent crashed on every task; {self._last_crash}")
+
+
+def _context(book: Snapshot, task: str) -> str:
+    budget = book.settings.budget
+    if budget is None:
+        return render(book)
+    return render(book, within_budget(book, ranked(book, task), budget))
 
 
 def _plain(value: object) -> object:

@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +12,9 @@ from acegit.ace.generator import generate
 from acegit.ace.prompt import cited
 from acegit.data.sample import Attempt, Sample, Trajectory
 from acegit.data.steps import last_answer
-from acegit.errors import AcegitError
+from acegit.errors import AcegitError, AgentError
 from acegit.evaluate import judges
-from acegit.evaluate.agents import OwnAgent, run_function, run_shell
+from acegit.evaluate.agents import CrashWatch, OwnAgent, run_function, run_shell
 from acegit.evaluate.scorers import SCORERS, scorer_for
 from acegit.evaluate.user_code import (
     Function,
@@ -71,6 +71,8 @@ class Harness:
     own_agent: bool = False
     remote_attempt: Callable[[Snapshot, Sample, int], Trajectory] | None = None
     """Makes the attempts instead, on other machines."""
+    notify: Callable[[str], None] = lambda notice: None
+    crashes: CrashWatch = field(default_factory=CrashWatch)
 
     @classmethod
     def choose(
@@ -123,6 +125,7 @@ class Harness:
             (not own_agent) + bool(options.rubric),
             options.trials,
             bool(own_agent),
+            notify=notify,
         )
 
     @classmethod
@@ -136,11 +139,24 @@ class Harness:
         return sample.label is not None or not self.needs_label
 
     def attempt(self, book: Snapshot, sample: Sample, trial: int = 0) -> Trajectory:
-        """Do the task with this playbook, and judge the answer. Raises CallError."""
-        if self.remote_attempt:
-            return self.remote_attempt(book, sample, trial)
+        """Do the task with this playbook, and judge the answer.
+
+        A crash of the user's agent scores 0, with the error as its feedback.
+
+        Raises:
+            CallError: The call to a model or to the judge failed.
+            ModelError: No call can work, or the agent crashes whatever it is given.
+        """
+        attempt = self.remote_attempt or self.local_attempt
+        return self.crashes.run(partial(attempt, book, sample, trial))
+
+    def local_attempt(self, book: Snapshot, sample: Sample, trial: int) -> Trajectory:
+        """Run the agent and the judge in this process."""
         with self.models.cache.cache_scope() if self.models.cache else nullcontext():
-            attempt = self.agent(book, sample, trial)
+            try:
+                attempt = self.agent(book, sample, trial)
+            except AgentError as crash:
+                return Trajectory(sample, Attempt("", crashed=True), 0.0, str(crash))
             if not self.can_judge(sample):
                 return Trajectory(sample, attempt)
             return Trajectory(sample, attempt, *self.judge(sample, attempt))

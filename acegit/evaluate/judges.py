@@ -61,13 +61,12 @@ def by_function(given: Function, folder: Path, timeout: float | None) -> Judge:
 def by_command(command: str, folder: Path, timeout: float | None) -> Judge:
     def judge(sample: Sample, attempt: Attempt) -> Judgement:
         texts = {"task": sample.input, "answer": attempt.answer, "label": sample.label}
-        status, stdout, stderr = run_command(
+        done = run_command(
             command, texts, folder, timeout, row=sample.row, messages=attempt.messages
         )
-        output = f"{stdout}\n{stderr}".strip()
-        # Python answers a mistyped script's name with the status of a failed test run.
-        no_script = status == 2 and ": can't open file " in stderr.partition("\n")[0]
-        if status < 0 or status in _NO_VERDICT or no_script:
+        status = done.status
+        output = f"{done.stdout}\n{done.stderr}".strip()
+        if status < 0 or status in _NO_VERDICT or done.never_started:
             said = one_line(output[-300:], 300)
             raise CallError(f"`{command}` gave no verdict (exit status {status}): {said}")
         return Judgement(float(status == 0), f"Exit status {status}.\n{output}".strip())

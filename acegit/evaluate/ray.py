@@ -114,7 +114,7 @@ def _work(
     harness = _harnesses[name]
     harness.models.usage = Usage()
     try:
-        return harness.attempt(book, sample, trial), harness.models.usage
+        return harness.local_attempt(book, sample, trial), harness.models.usage
     except AcegitError as error:
         return error, harness.models.usage
 

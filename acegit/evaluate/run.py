@@ -28,6 +28,11 @@ class Outcome:
     def answer(self) -> str | None:
         return self.attempt.answer if self.attempt else None
 
+    @property
+    def crashed(self) -> bool:
+        """Whether the user's agent crashed. That scores 0, and `feedback` holds the error."""
+        return self.attempt is not None and self.attempt.crashed
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -56,8 +61,13 @@ class Evaluation:
 
     @property
     def errors(self) -> int:
-        """The trials that failed. They are no part of the score."""
+        """The trials in which a model or the judge failed. They are no part of the score."""
         return sum(outcome.score is None for outcome in self.outcomes)
+
+    @property
+    def crashes(self) -> int:
+        """The trials in which the user's agent crashed. Each scores 0."""
+        return sum(outcome.crashed for outcome in self.outcomes)
 
     @property
     def score(self) -> float | None:
@@ -129,4 +139,5 @@ def evaluate(
             problem = "the judge gave feedback but no score" if done.score is None else None
             outcomes.append(Outcome(sample, done.attempt, done.score, done.feedback, problem))
         watch(outcomes[-1])
+    harness.crashes.require_an_answer()
     return Evaluation(tuple(outcomes), harness.trials, book.commit, harness.models.usage - before)

@@ -14,7 +14,7 @@ from acegit.errors import AcegitError, CallError
 from acegit.evaluate.effects import Effect, findings, random_masks
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.stats import MOST_FAILED, e_value, is_futile
-from acegit.parallel import MOST_FAILURES_IN_A_ROW, try_each
+from acegit.parallel import CircuitBreaker, try_each
 from acegit.playbook.snapshot import Snapshot
 
 Variant = Callable[[Collection[str]], Snapshot]
@@ -47,23 +47,27 @@ class Trials:
         self.harness, self.chance = harness, Random(seed)
         self.calls = self.errors = 0
         self._tick = tick
+        self._breaker = CircuitBreaker()
 
     def run(self, trials: Sequence[Trial]) -> list[float | None]:
         """Return each trial's score, or None where a call failed."""
         scores: list[float | None] = []
-        problem = None
-        for result in try_each(self._one, trials, self.harness.workers):
+        first_error = None
+        for result in try_each(self._one, trials, self.harness.workers, self._breaker):
             self.calls += 1
             self._tick()
             if isinstance(result, CallError):
-                self.errors, problem = self.errors + 1, result
-            scores.append(None if isinstance(result, CallError) else result)
-        if problem and self.errors == self.calls:
-            raise AcegitError(f"every call failed, the last with: {problem}")
-        if problem and self.errors > max(MOST_FAILURES_IN_A_ROW, MOST_FAILED * self.calls):
+                self.errors += 1
+                first_error = first_error or result
+                scores.append(None)
+            else:
+                scores.append(result)
+        self.harness.crashes.require_an_answer()
+        if first_error and self.errors == self.calls:
+            raise AcegitError(f"every call failed, the first with: {first_error}")
+        if first_error and (self._breaker.tripped or self.errors > MOST_FAILED * self.calls):
             raise AcegitError(
-                f"{self.errors} of {self.calls} calls failed, too many to measure by; "
-                f"the last: {problem}"
+                f"{self.errors} of {self.calls} calls failed, too many to measure by: {first_error}"
             )
         return scores
 

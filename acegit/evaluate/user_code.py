@@ -37,6 +37,12 @@ class Finished(NamedTuple):
     stdout: str
     stderr: str
 
+    @property
+    def never_started(self) -> bool:
+        """Whether the shell could not run the command, or Python could not find its script."""
+        no_script = self.status == 2 and ": can't open file " in self.stderr.partition("\n")[0]
+        return no_script or self.status in (126, 127)
+
 
 def names_function(text: str) -> bool:
     return bool(_FUNCTION.fullmatch(text))

@@ -63,6 +63,7 @@ class Gate:
         if not result.passed:
             # A drop that is noise does not come again when both sides are asked once more.
             fell = [n for n in before if _score(after[n]) < _score(before[n]) or _failed(after[n])]
+            fell += [n for n in before if n not in fell and _crashes(after[n])]
             before |= _scored(self._run(book, fell, watch, repeat=True))
             after |= self._run(trial, fell, watch, repeat=True)
             result = _compare(before, after)
@@ -101,7 +102,7 @@ def held_back(lesson: Lesson, result: GateResult) -> Lesson:
 
 def _compare(before: Outcomes, after: Outcomes) -> GateResult:
     old, new = ([_score(side[n]) for n in before] for side in (before, after))
-    failed = sum(map(_failed, after.values()))
+    failed = sum(_failed(after[n]) or _crashes(after[n]) > _crashes(before[n]) for n in before)
     passed = not failed and within_noise([b - a for a, b in zip(old, new, strict=True)])
     return GateResult(fmean(old), fmean(new), len(old), failed, passed)
 
@@ -112,6 +113,10 @@ def _score(trials: tuple[Outcome, ...]) -> float:
 
 def _failed(trials: tuple[Outcome, ...]) -> bool:
     return any(outcome.score is None for outcome in trials)
+
+
+def _crashes(trials: tuple[Outcome, ...]) -> int:
+    return sum(outcome.crashed for outcome in trials)
 
 
 def _scored(outcomes: Outcomes) -> Outcomes:

@@ -133,11 +133,19 @@ class _Run:
 
     def _pass(self, epoch: int, samples: dict[str, Sample], scores: list[float]) -> None:
         pending = deque(pair for pair in samples.items() if pair[0] not in self.finished)
+        postponed: list[tuple[str, Sample]] = []
         while pending:
             book = self.store.read_with_rejections(self._tip() or "HEAD")
             batch = self._next_batch(pending, book)
             todo = {key: sample for key, sample in batch.items() if key not in book.ledger.samples}
             drawn = self.batches.draw(book, todo)
+            if self.harness.crashes.never_answered:
+                # An agent that is simply broken must not use up its samples.
+                self._stop_if_hopeless(list(drawn.values()))
+                postponed += batch.items()
+                continue
+            pending.extend(postponed)
+            postponed.clear()
             before = self.result.learned
             changes = self._land(book, drawn)
             for key, sample in batch.items():
@@ -157,6 +165,7 @@ class _Run:
             self._stop_if_hopeless(list(drawn.values()))
             if self.result.learned // _GC_EVERY > before // _GC_EVERY:
                 self.store.gc()
+        self.harness.crashes.require_an_answer()
 
     def _next_batch(self, pending: deque[tuple[str, Sample]], book: Snapshot) -> dict[str, Sample]:
         attempts = self.gate.attempts(book) if self.gate else 0

@@ -66,7 +66,9 @@ class Validation:
             # A start that is low for lack of replies would make any lesson look good.
             result.require_score()
         scores = self._by_task[commit] = counting_failures(result.by_task)
-        point = Checkpoint(commit, epoch, fmean(scores), len(scores), result.errors)
+        point = Checkpoint(
+            commit, epoch, fmean(scores), len(scores), result.errors + result.crashes
+        )
         self.checkpoints.append(point)
         self._files.put(self._key, (self.checkpoints, self._by_task))
         SavedScores(self._store).keep_score(self._setup, commit, scores)

@@ -69,7 +69,10 @@ def paired(old: Sequence[Outcome], new: Sequence[Outcome]) -> Paired | None:
 
 def _answer(pick: Callable[..., Outcome], trials: Sequence[Outcome]) -> str:
     scored = [outcome for outcome in trials if outcome.score is not None]
-    return pick(scored, key=lambda o: o.score).answer or "" if scored else "(the call failed)"
+    if not scored:
+        return "(the call failed)"
+    outcome = pick(scored, key=lambda o: o.score)
+    return "(the agent crashed)" if outcome.crashed else outcome.answer or ""
 
 
 def require_base_graders(

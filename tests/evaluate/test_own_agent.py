@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.classroom import finished, jsonl, run_branches, tasks, teach
+from acegit import ModelError, Playbook
+from tests.support.classroom import RULE, finished, jsonl, run_branches, tasks, teach
 
 PYTHON = shlex.quote(sys.executable)
 SQL_JUDGE = Path(__file__).parents[2] / "playbooks" / "sql-reports" / "judge.py"
@@ -78,6 +79,8 @@ def test_an_async_function_from_a_module(repo):
         (["--judge", "mine.py:overrates"], "a score from 0 to 1"),
         (["--agent-command", "echo oops >&2; exit 4"], "exit status 4: oops"),
         (["--agent-command", "sleep 600", "--task-timeout", "0.05"], "did not finish"),
+        (["--agent-command", "./absent.sh"], "cannot start (exit status 127)"),
+        (["--agent-command", f"{PYTHON} absent.py"], "cannot start (exit status 2)"),
         (["--judge-command", "./absent.sh"], "no verdict (exit status 127)"),
         (["--judge-command", f"{PYTHON} absent.py"], "no verdict (exit status 2)"),
         (["--judge-command", "kill -9 $$"], "no verdict"),
@@ -87,9 +90,68 @@ def test_an_async_function_from_a_module(repo):
         (["--rubric", "rubric.md"], "there is no rubric there"),
     ],
 )
-def test_a_crash_is_an_error_and_never_a_lesson(repo, server, flags, error):
-    assert error in repo.ace("learn", "data.jsonl", *flags, code=1).stderr
-    assert (server.prompts("reflector"), run_branches(repo)) == ([], [])
+def test_an_agent_or_judge_that_never_works_stops_the_command(repo, flags, error):
+    for command in ("learn", "eval"):
+        assert error in repo.ace(command, "data.jsonl", *flags, code=1).stderr
+    assert run_branches(repo) == []
+
+
+def crashes_on_fraud(context, task):
+    topic = task.split()[-1]
+    if topic == "fraud" and "Send fraud" not in context:
+        raise KeyError("no such queue")
+    return RULE[topic]
+
+
+@pytest.mark.parametrize("workers", [1, 8])
+def test_a_crash_is_a_wrong_answer(repo, workers):
+    rows = tasks(*["fraud"] * 4, *["login"] * 16)
+    result = Playbook(repo.path).evaluate(rows, agent=crashes_on_fraud, concurrency=workers)
+    assert (result.score, result.n, result.crashes, result.errors) == (0.8, 20, 4, 0)
+    assert "KeyError: 'no such queue'" in result.outcomes[0].feedback
+
+
+def test_eval_names_the_crashes_of_a_command(repo):
+    repo.write("data.jsonl", jsonl(tasks("fraud", "refund")))
+    agent = 'grep -q refund "$ACEGIT_TASK_FILE" && echo alder'
+    result = repo.ace("eval", "data.jsonl", "--agent-command", agent)
+    assert "Score   0.500" in result.stdout
+    assert "Crashes 1, counted as wrong answers" in result.stdout
+    assert "line 1: the agent failed with exit status 1" in result.stderr
+
+
+def test_a_crash_is_learned_from(repo, server):
+    run = Playbook(repo.path).learn(tasks("fraud", "login"), agent=crashes_on_fraud)
+    assert (run.scores, run.failures) == ([[0, 1]], [])
+    assert "KeyError: 'no such queue'" in server.prompts("reflector")[0]
+    assert [b["content"] for b in repo.bullets(run.branch).values()] == ["Send fraud to cedar."]
+
+
+def test_a_sample_that_crashes_before_the_first_answer_still_counts(repo):
+    def agent(context, task):
+        return {"login": "birch"}[task.split()[-1]]
+
+    run = Playbook(repo.path).learn(tasks("fraud", "login"), agent=agent)
+    assert (run.scores, run.finished) == ([[0, 1]], 2)
+
+
+def test_a_long_row_of_crashes_counts_if_the_agent_still_works(repo):
+    rows = tasks("login", *["fraud"] * 24)
+    assert Playbook(repo.path).evaluate(rows, agent=crashes_on_fraud).score == 1 / 25
+
+
+def test_an_agent_whose_server_dies_stops_the_run(repo):
+    calls = []
+
+    def agent(context, task):
+        calls.append(task)
+        if len(calls) > 3:
+            raise ConnectionError("refused")
+        return "birch"
+
+    with pytest.raises(ModelError, match=r"10 times in a row.*ConnectionError: refused"):
+        Playbook(repo.path).evaluate(tasks(*["login"] * 100), agent=agent)
+    assert len(calls) == 3 + 10 + 1
 
 
 def test_a_command_gets_the_context_and_the_task(repo):
