@@ -91,6 +91,7 @@ def without_rules(text: str, reading: Reading, ids: Mapping[str, str], shown: se
     kept = {n for span in reading.lines.values() for n in span} - gone
     titles = {n for heading in reading.headings for n in range(heading.start, heading.end)}
     blocks = _block_lines(lines)
+    gone -= blocks
     free = set(range(front + bool(front), len(lines))) - kept - titles - blocks
     gone |= {n for n in free if _RULER.fullmatch(lines[n])}
     ends = [len(lines)] * 8

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from acegit.errors import InputError
 from acegit.playbook.bullet import Bullet, Entry
-from acegit.text import LONGEST_BULLET, whole
+from acegit.text import LONGEST_BULLET, one_line, whole
 
 Sections = Sequence[tuple[str, Sequence[Entry]]]
 
@@ -33,6 +33,9 @@ class Heading(NamedTuple):
 class Reading:
     found: list[Found] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    """A notice for each part that gave no bullet."""
+    left_out: list[str] = field(default_factory=list)
+    """The notices of those parts that held some text."""
     apart: list[tuple[str, str]] = field(default_factory=list)
     """Pairs of ids that the other tool decided to keep apart."""
     is_rule_file: bool = False
@@ -50,14 +53,17 @@ class Reading:
         if not content:
             self.skip(place, "a bullet with no text")
         elif max(len(content), len(bullet.example), len(bullet.globs)) > LONGEST_BULLET:
-            self.skip(place, f"a bullet longer than the limit of {LONGEST_BULLET:,} characters")
+            what = f"a bullet longer than the limit of {LONGEST_BULLET:,} characters"
+            self.skip(place, what, content)
         else:
             self.found.append(Found(place, bullet._replace(content=content)))
 
     def skip(self, place: str, what: str, text: str = "") -> None:
-        words = " ".join(text[:200].split())
-        quoted = f': "{words[:60]}{"…" * (len(words) > 60)}"' if words else ""
-        self.skipped.append(f"{place}: skipped {what}{quoted}")
+        notice = f"{place}: skipped {what}"
+        if text.strip():
+            notice += f': "{one_line(text[:200], 61)}"'
+            self.left_out.append(notice)
+        self.skipped.append(notice)
 
 
 def extras(entry: Entry, bullet: Bullet, prefix: str = "") -> dict[str, str]:

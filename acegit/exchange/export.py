@@ -204,7 +204,7 @@ def _writers(store: Store, book: Snapshot, path: Path, block: Block) -> list[Sna
 
 
 def _ids(block: str) -> set[str]:
-    return set(re.findall(r"^- \[([^\s\]]+)\] ", block, re.MULTILINE))
+    return set(re.findall(r"^- \[([^\s\]]+)\]\s", block, re.MULTILINE))
 
 
 def inside_repository(store: Store, path: Path) -> str:

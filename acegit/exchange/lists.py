@@ -5,12 +5,15 @@ from collections.abc import Mapping
 
 from acegit.errors import InputError
 from acegit.exchange.base import Fields, Reading, Sections, extras
+from acegit.exchange.markdown import refuse_conflict
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 
 
 def read_lines(text: str, source: str) -> Reading:
     reading = Reading()
-    for number, line in enumerate(text.split("\n"), 1):
+    lines = text.split("\n")
+    refuse_conflict(lines, source)
+    for number, line in enumerate(lines, 1):
         if line.strip():
             reading.take(f"line {number}", Bullet("", line))
     return reading

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 
 from acegit.errors import InputError
 from acegit.exchange.base import Reading, Sections
+from acegit.exchange.markdown import refuse_conflict
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 from acegit.playbook.export_block import LINE_BREAK, hang, item_text, split_item
 from acegit.text import whole
 
 # Without counters, only a numbered or an acegit id opens a bullet: `[x] done` may be code.
-ID = r"[^\s\[\]]{1,120}-(?:\d{1,12}|[a-z2-7]{6})"
+_ID = r"[^\s\[\]]{1,120}-(?:\d{1,12}|[a-z2-7]{6})"
 _START = re.compile(
     rf"[^\S\t\n]*+\[(?:(?P<counted>[^\[\]\n]{{1,140}})\](?=\s*+(?:helpful|harmful)\s*+=)"
-    rf"|(?P<bare>{ID})\](?=\s|$))\s*+",
+    rf"|(?P<bare>{_ID})\](?=\s|$))\s*+",
     re.IGNORECASE,
 )
 _COUNTER = re.compile(r"(helpful|harmful|neutral)\s*+=\s*+([^\s:]*+)\s*+", re.IGNORECASE)
@@ -35,6 +36,7 @@ def read(text: str, source: str) -> Reading:
     lines = text.rstrip().split("\n")
     if text.lstrip().startswith("```") and lines[-1] == "```":
         lines.pop()
+    refuse_conflict(lines, source)
     starts = [n for n, line in enumerate(lines) if _START.match(line)]
     reading = Reading()
     section = _between(lines, 0, starts[0] if starts else len(lines), DEFAULT_SECTION, reading)

@@ -12,7 +12,7 @@ _UNFINISHED = re.compile(
 )
 _DEPENDENT = re.compile(
     r"[*_]*(?:it|its|this|that|these|those|they|otherwise|then|but|so|and|or|instead|however"
-    r"|except|unless|because|if (?:not|so|it)|for example|e\.g)\b|[\s(|]",
+    r"|except|unless|because|if (?:not|so|it)|for example|e\.g|step \d+)\b|[\s(|]",
     re.IGNORECASE,
 )
 

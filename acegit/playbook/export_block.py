@@ -17,7 +17,9 @@ EXAMPLE, SCOPE = "**Example:**", "**Only for:**"
 LINE_BREAK = re.compile("(\r\n|[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029])")
 _DEEPEST_HEADING = 5
 _CHECKSUM = re.compile(r"^<!-- acegit:checksum (\w+).*\n", re.MULTILINE)
-_ITEM = re.compile(r"- \[([^\s\]]+)\] (.*)", re.DOTALL)
+_ITEM = re.compile(r"- \[([^\s\]]+)\]\s(.*)", re.DOTALL)
+# A list, a table or code, which Markdown knows as such only at the start of a line.
+_NEEDS_OWN_LINE = re.compile(r"(?:(?:\d{1,9}[.)]|[-*+]) |```).*\n|.*\n[ :-]*+\|[ |:-]*+\n")
 # Claude Code loads the file that `@path` names, unless that stands in code.
 _CODE_OR_IMPORT = re.compile(
     r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|(?<!\S)(@(?=[\w~-]*+(?:/|\.[\w./]))[\w~./-]*[\w/])"
@@ -64,7 +66,8 @@ def write_block(
             text = item_text(entry, book.bullets[entry.id].globs, scope)
             if may_import is not None and entry.id not in may_import:
                 text = _without_imports(text)
-            lines.append(f"- [{entry.id}] {hang(text, '  ')}\n")
+            gap = "\n" if _NEEDS_OWN_LINE.match(entry.content) else " "
+            lines.append(f"- [{entry.id}]{hang(gap + text, '  ')}\n")
         parts.append("".join(lines))
         above = titles
     return "\n".join([*parts, f"{_marker('end', book.name)}\n"])

@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import mul
 from weakref import WeakKeyDictionary
 
-from acegit.playbook.bullet import Entry
+from acegit.playbook.bullet import Bullet, Entry, Votes
+from acegit.playbook.headings import RULE_FILE
+from acegit.playbook.ledger import Record
 from acegit.playbook.render import CONTEXT, render
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.terms import terms
@@ -108,15 +110,49 @@ def _spread(scores: list[float]) -> list[float]:
 
 
 def by_worth(book: Snapshot) -> list[Entry]:
-    """Most worth keeping first: pinned, then new, then by record; of equals, the shorter."""
+    """Return the bullets, most worth keeping first.
+
+    Pinned ones lead, then those that a person wrote, then new ones, then the rest by their votes.
+    Of equals, the shorter comes first.
+    """
     recent = book.ledger.records[-_GRACE_DELTAS:]
     new = {bullet_id for record in recent for bullet_id in record.added}
+    by_people = written_by_people(book)
 
-    def rank(entry: Entry) -> tuple[bool, bool, float, int]:
-        untried = entry.id in new and not (entry.helpful or entry.harmful)
-        return not entry.pinned, not untried, -standing(entry), len(entry.content)
+    def rank(entry: Entry) -> tuple[bool, bool, bool, float, int]:
+        votes = Votes(entry.helpful, entry.harmful)
+        trusted = entry.id in by_people and not book.settings.harm.condemns(votes)
+        untried = entry.id in new and not any(votes)
+        return not entry.pinned, not trusted, not untried, -standing(entry), len(entry.content)
 
     return sorted(book.entries, key=rank)
+
+
+def written_by_people(book: Snapshot) -> set[str]:
+    """Return the ids of the bullets from a rule file, from `acegit add`, or from an editor.
+
+    A bullet that one of these was folded into counts too.
+    """
+    adders: dict[str, Record] = {}
+    for record in reversed(book.ledger.records):
+        adders.update(dict.fromkeys(record.added, record))
+    ids = set()
+    for bullet in [*book.bullets.values(), *(fold.bullet for fold in book.folded.values())]:
+        if _is_by_person(bullet, adders.get(bullet.id)):
+            survivor = book.find(bullet.id) or bullet
+            ids.add(survivor.id)
+    return ids
+
+
+def _is_by_person(bullet: Bullet, adder: Record | None) -> bool:
+    if adder is None:
+        return True
+    if adder.sample:
+        return False
+    if adder.source:
+        return adder.source.startswith(RULE_FILE)
+    # A Curator's delta gives its reasoning as `why`, and `acegit add` gives none.
+    return not bullet.why
 
 
 def standing(entry: Entry) -> float:
