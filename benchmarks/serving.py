@@ -1,5 +1,6 @@
 """What a request pays for the context and for a report, beside the cost of a cold load."""
 
+import itertools
 import statistics
 import subprocess
 import sys
@@ -39,7 +40,9 @@ def measure(repo: Path, size: int) -> None:
     cold = median_ms(lambda: Live(repo, rev="production").context(), 9)
     warm = median_ms(live.context, 5000)
     query = median_ms(lambda: live.context("order form 7", budget=500), 30)
-    report = median_ms(lambda: live.report("A question.", "An answer. " * 200, score=0), 50)
+    cases = itertools.count()
+    answer = "An answer. " * 200
+    report = median_ms(lambda: live.report("A question.", answer, score=0, source=next(cases)), 50)
     print(
         f"| {size:,} | {cold:.1f} ms | {1000 * warm:.0f} µs | {warm / cold:.2%} "
         f"| {query:.1f} ms | {report:.1f} ms |"

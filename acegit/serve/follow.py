@@ -5,12 +5,14 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from acegit.errors import AcegitError
 from acegit.playbook.snapshot import Snapshot
 from acegit.serve.context import context
 from acegit.serve.review_branch import TRUNKS, ReviewBranch
+from acegit.store.git.command import Git
 from acegit.store.git.ref_watch import RefFiles
 from acegit.store.store import Store
 
@@ -31,11 +33,15 @@ class _Loaded(NamedTuple):
     book: Snapshot
     whole: Context
     refs: object
+    """The state of the ref files when this was loaded."""
     retry_at: float = math.inf
     problem: str = ""
+    """Why the newer commit could not be loaded."""
 
 
-class Serving:
+class Follower:
+    """Keeps the playbook at `rev` in memory, and loads it again when the ref moves."""
+
     def __init__(
         self,
         store: Store,
@@ -43,13 +49,11 @@ class Serving:
         notify: Callable[[str], None],
         review_branch: ReviewBranch | None = None,
     ) -> None:
-        """With `review_branch`, its open review branch is served while there is one."""
-        self._store, self._rev, self._notify, self._review_branch = (
-            store,
-            rev,
-            notify,
-            review_branch,
-        )
+        """With `review_branch`, follow that branch instead for as long as it is open."""
+        self._store = store
+        self._rev = rev
+        self._notify = notify
+        self._review_branch = review_branch
         if review_branch:
             self._refs = RefFiles(store.git, (rev, "HEAD", *TRUNKS), review_branch.folder)
         else:
@@ -57,12 +61,15 @@ class Serving:
         # By process: a forked child must not find the lock held by a thread that it lacks.
         self._locks: dict[int, threading.Lock] = {}
         self._loaded = self._load(None)
+        if rev != "HEAD":
+            _warn_if_fetch_skips(store.git, rev, notify)
 
-    def at_hand(self) -> Context | None:
-        """The whole context, if it can be had without asking git."""
+    def cached_context(self) -> Context | None:
+        """Return the whole context if it is still current, and else None. Git is not run."""
         loaded = self._loaded
-        fresh = self._refs.state() == loaded.refs and time.monotonic() < loaded.retry_at
-        return loaded.whole if fresh else None
+        if self._refs.state() != loaded.refs or time.monotonic() >= loaded.retry_at:
+            return None
+        return loaded.whole
 
     def book(self) -> Snapshot:
         return self._current().book
@@ -81,7 +88,7 @@ class Serving:
         return Context(text, loaded.whole.commit)
 
     def _current(self) -> _Loaded:
-        if self.at_hand() is None:
+        if self.cached_context() is None:
             lock = self._locks.setdefault(os.getpid(), threading.Lock())
             # One request loads the new commit; the others go on with the old one meanwhile.
             if lock.acquire(blocking=False):
@@ -105,10 +112,33 @@ class Serving:
     def _load(self, last: _Loaded | None) -> _Loaded:
         # The state first, so that a move while we read is seen by the next request.
         refs = self._refs.state()
-        commit = (
-            self._review_branch and self._review_branch.target().tip
-        ) or self._store.git.resolve(self._rev)
+        commit = self._commit_to_serve()
         if last and commit == last.whole.commit:
             return _Loaded(last.book, last.whole, refs)
         book = self._store.read(commit)
         return _Loaded(book, Context(context(self._store, book), commit), refs)
+
+    def _commit_to_serve(self) -> str:
+        if self._review_branch:
+            tip = self._review_branch.target().tip
+            if tip:
+                return tip
+        return self._store.git.resolve(self._rev)
+
+
+def _warn_if_fetch_skips(git: Git, rev: str, notify: Callable[[str], None]) -> None:
+    """Warn if `rev` is a tag that `git fetch` would leave behind when it moves on the remote."""
+    refspecs = git.try_run("config", "--get-all", "remote.origin.fetch")
+    if refspecs is None:
+        return
+    ref = git.try_run("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", rev)
+    if not ref or not ref.startswith("refs/tags/"):
+        return
+    for refspec in refspecs.splitlines():
+        destination = refspec.partition(":")[2]
+        if refspec.startswith("+") and fnmatchcase(ref, destination):
+            return
+    notify(
+        f"{rev} is a tag, and `git fetch` does not move tags in this clone. To receive releases, "
+        "run `git config --add remote.origin.fetch '+refs/tags/*:refs/tags/*'`"
+    )

@@ -104,7 +104,11 @@ class Learner:
             # The last try may have died after its commit, and the branch may be gone by now.
             if turn.tries and self._review_branch.ever_landed(turn.key):
                 return
-            book = self._review_branch.book(self._review_branch.target())
+            target = self._review_branch.target()
+            book = self._review_branch.book(target)
+            # Another clone may have learned it, or this one before its queue was deleted.
+            if turn.key in book.ledger.samples or turn.key in target.approved.ledger.samples:
+                return
             harness = Harness.plain(self._models_for(book), book)
         sample = self._queue.read(turn.key)
         lesson = draw(harness, book, sample)

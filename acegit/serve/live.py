@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Unpack
 
 from acegit.models.choose import ModelKeywords, ModelOptions
-from acegit.serve.follow import Context, Serving
+from acegit.serve.follow import Context, Follower
 from acegit.serve.learner import Learner
-from acegit.serve.outcome import read_outcome
+from acegit.serve.outcome import outcome_key, read_outcome
 from acegit.serve.queue import Backlog, queue_of
 from acegit.serve.review_branch import ReviewBranch
 from acegit.store.store import Store
@@ -47,7 +47,7 @@ class Live:
         """
         self._store = store = Store.open(path, name, rev)
         review_branch = ReviewBranch(store, rev, "live") if unreviewed else None
-        self._serving = Serving(store, rev, _LOG.warning, review_branch)
+        self._follower = Follower(store, rev, _LOG.warning, review_branch)
         self._queue = queue_of(store)
         self._rev, self._learns, self._choice = rev, learn, ModelOptions.take(rest := dict(models))
         if rest:
@@ -57,11 +57,11 @@ class Live:
 
     def context(self, query: str | None = None, *, budget: int | None = None) -> Context:
         """Return the whole playbook, or what bears on `query` within `budget` tokens."""
-        return self._serving.context(query, budget)
+        return self._follower.context(query, budget)
 
     async def acontext(self, query: str | None = None, *, budget: int | None = None) -> Context:
         """`context`, off the event loop whenever there is work to do."""
-        if query is None and budget is None and (whole := self._serving.at_hand()):
+        if query is None and budget is None and (whole := self._follower.cached_context()):
             return whole
         return await asyncio.to_thread(self.context, query, budget=budget)
 
@@ -76,19 +76,23 @@ class Live:
     ) -> str:
         """Queue an outcome on disk, and return the key that its ledger record will have.
 
+        It is safe to repeat a call: an equal outcome has the same key, and is learned once.
+
         Args:
             task: Text, or OpenAI or Anthropic chat messages.
             output: Text, further messages, or the client's reply.
             score: From 0 to 1; a thumb is True or False.
             source: Your own name for the case, such as a ticket's id. The commit, `why` and the
-                review give it.
+                review give it. All outcomes with one source have one vote on a bullet.
 
         Raises:
             InputError: The outcome is malformed, or has neither feedback nor a score.
         """
         sample = read_outcome(task, output, feedback, score)
-        named = "" if source is None else one_line(str(source), _LONGEST_SOURCE)
-        key = self._queue.put(replace(sample, source=named))
+        if source is not None:
+            sample = replace(sample, source=one_line(str(source), _LONGEST_SOURCE))
+        key = outcome_key(sample)
+        self._queue.put(key, sample)
         self._wake()
         return key
 

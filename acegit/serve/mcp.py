@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from acegit.errors import AcegitError
-from acegit.serve.follow import Serving
+from acegit.serve.follow import Follower
 from acegit.serve.reading import Found, read, search
 from acegit.serve.suggest import Suggestions
 from acegit.store.store import Store
@@ -32,7 +32,7 @@ def build(
     store: Store, rev: str, notify: Callable[[str], None], wake: Callable[[], None] | None = None
 ) -> MCPServer:
     """Return the server. `wake` tells a learner of each reported outcome."""
-    serving, suggestions = Serving(store, rev, notify), Suggestions(store, rev, wake)
+    follower, suggestions = Follower(store, rev, notify), Suggestions(store, rev, wake)
     server = MCPServer(
         "acegit", instructions=_INSTRUCTIONS, version=version("acegit"), log_level="WARNING"
     )
@@ -53,13 +53,13 @@ def build(
     ) -> str:
         """Read the approved playbook. A large one is cut to its best bullets."""
         with call():
-            return read(serving, task, budget)
+            return read(follower, task, budget)
 
     @server.tool(annotations=_READS)
     def search_playbook(query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10) -> Found:
         """Find bullets by their words: approved ones, and those that still wait for review."""
         with call():
-            book = serving.book()
+            book = follower.book()
             return search(book, suggestions.waiting.now(book.commit), query, limit)
 
     @server.tool(annotations=_ADDS, structured_output=False)

@@ -9,6 +9,7 @@ from acegit.data.feedback import Unreadable, as_text, read_feedback
 from acegit.data.sample import Sample
 from acegit.data.steps import task_and_transcript
 from acegit.errors import InputError
+from acegit.text import short_hash
 
 LARGEST_OUTCOME = 10_000_000
 _SOURCE = "the outcome"
@@ -37,6 +38,16 @@ def read_outcome(
     if said.text is None and rating is None:
         raise InputError(_SOURCE, None, "there is nothing to learn by; give `feedback` or `score`")
     return Sample(asked, None, transcript, said.text, rating, policy=read_policy(given))
+
+
+def outcome_key(sample: Sample) -> str:
+    """Return an outcome's key in the queue and the ledger: `live-<case>.<content>`.
+
+    The case is the outcome's source or, without one, its task and output. Outcomes with the
+    same key are learned once, and the ledger counts one vote for all outcomes of a case.
+    """
+    case = sample.source or [sample.input, sample.output]
+    return f"live-{short_hash(json.dumps(case))}.{sample.digest}"
 
 
 def _task_and_transcript(task: object, output: object) -> tuple[str, str]:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import secrets
 import sqlite3
 import threading
 import time
@@ -21,6 +20,7 @@ from acegit.store.store import Store
 _FIRST_DELAY = 2.0
 _LONGEST_DELAY = 24 * 3600.0
 # The text has a table of its own, so that scheduling never reads or rewrites it.
+# `reported` keeps a key after its outcome is learned, so that a late repeat is known.
 _SETUP = """
     PRAGMA synchronous = EXTRA;
     PRAGMA secure_delete = ON;
@@ -30,6 +30,7 @@ _SETUP = """
         key TEXT PRIMARY KEY, due REAL NOT NULL, tries INTEGER NOT NULL DEFAULT 0, error TEXT
     );
     CREATE INDEX IF NOT EXISTS by_due ON turns (due);
+    CREATE TABLE IF NOT EXISTS reported (key TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 
 
@@ -72,18 +73,20 @@ class Queue:
         self.folder = folder
         self.path = folder / "outcomes.sqlite"
 
-    def put(self, sample: Sample) -> str:
-        """Write an outcome to disk, and return its key, which says nothing of the text."""
-        key = f"live-{secrets.token_hex(10)}"
-        now = stored_time(datetime.now(UTC))
-        details = {"source": sample.source, "policy": sample.policy, "time": sample.time or now}
+    def put(self, key: str, sample: Sample) -> bool:
+        """Write an outcome to disk. Return False, and write nothing, if the key was put before."""
+        reported_at = sample.time or stored_time(datetime.now(UTC))
+        details = {"source": sample.source, "policy": sample.policy, "time": reported_at}
         text = json.dumps(
             [sample.input, sample.label, sample.output, sample.feedback, sample.score, details]
         )
         with self._transaction() as db:
+            inserted = db.execute("INSERT OR IGNORE INTO reported VALUES (?)", (key,))
+            if inserted.rowcount == 0:
+                return False
             db.execute("INSERT INTO texts VALUES (?, ?)", (key, text))
             db.execute("INSERT INTO turns (key, due) VALUES (?, ?)", (key, time.time()))
-        return key
+        return True
 
     def take(self) -> Turn | None:
         """Return the outcome that has been due longest.

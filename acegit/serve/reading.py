@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from acegit.playbook.bullet import Entry
 from acegit.playbook.select import matching, ranked
 from acegit.playbook.snapshot import Snapshot
-from acegit.serve.follow import Serving
+from acegit.serve.follow import Follower
 from acegit.serve.waiting import Waiting
 from acegit.text import count_tokens, counted, shorten
 
@@ -43,11 +43,11 @@ class Found(BaseModel):
     left_out: int = Field(description="How many more match")
 
 
-def read(serving: Serving, task: str | None, budget: int | None) -> str:
+def read(follower: Follower, task: str | None, budget: int | None) -> str:
     """Return the context, or a sentence that says why there is none or only a part."""
-    text = serving.context(task, budget).text
-    total = counted(len(serving.book().bullets), "bullet")
-    if not serving.book().bullets:
+    text = follower.context(task, budget).text
+    total = counted(len(follower.book().bullets), "bullet")
+    if not follower.book().bullets:
         text = text if text.strip() else "The playbook has no approved bullets yet."
     elif not text.strip():
         cause = f"fits into {counted(budget, 'token')}" if budget else "matches this task"
@@ -56,7 +56,7 @@ def read(serving: Serving, task: str | None, budget: int | None) -> str:
         return text
     room = MOST_TOKENS - _NOTE_TOKENS
     # Pinned bullets alone may pass any budget.
-    part = serving.context(task, room).text.encode()[: 4 * room].decode(errors="ignore")
+    part = follower.context(task, room).text.encode()[: 4 * room].decode(errors="ignore")
     return (
         f"{part.rstrip()}\n\nThis is only a part of the playbook, which has {total}. "
         "Give a `task`, or use search_playbook, to reach the rest."

@@ -10,7 +10,7 @@ from acegit.playbook.apply import require_bullet
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Delta, Vote
 from acegit.playbook.redact import Redactor
-from acegit.serve.outcome import read_outcome
+from acegit.serve.outcome import outcome_key, read_outcome
 from acegit.serve.queue import queue_of
 from acegit.serve.review_branch import NothingNew, ReviewBranch
 from acegit.serve.waiting import WaitingLessons
@@ -32,7 +32,6 @@ class Suggestions:
         self._review_branch, self._queue = ReviewBranch(store, rev, "mcp"), queue_of(store)
         self._session, self._wake = secrets.token_hex(6), wake
         self._source = f"MCP session {self._session}"
-        self._reported: dict[str, str] = {}
 
     def vote(self, bullet_id: str, helpful: bool, reason: str) -> str:
         """Cast a vote, once a session, so that no agent can vote a bullet out of the playbook."""
@@ -72,12 +71,14 @@ class Suggestions:
         _require_short(LONGEST_OUTPUT, output=output)
         clean = Redactor.of(self._review_branch.target().approved.settings).text
         sample = read_outcome(clean(task), clean(output), clean(feedback), score)
-        if key := self._reported.get(sample.digest):
-            return f"This session has already reported that, as {key}; nothing was changed."
         backlog = self._queue.backlog()
-        if (queued := backlog.waiting + backlog.failing) >= MOST_QUEUED:
+        queued = backlog.waiting + backlog.failing
+        if queued >= MOST_QUEUED:
             raise DeltaError(f"{queued} outcomes are queued; `acegit mcp --learn` learns them")
-        key = self._reported[sample.digest] = self._queue.put(replace(sample, source=self._source))
+        # The key leaves the session out: an agent that reconnects still reports the same case.
+        key = outcome_key(sample)
+        if not self._queue.put(key, replace(sample, source=self._source)):
+            return f"That was already reported, as {key}; nothing was changed."
         if self._wake:
             self._wake()
             return f"Queued as {key}. Its lesson will go to a branch for review."

@@ -4,6 +4,7 @@ import stat
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from acegit.serve import queue
 from acegit.serve.live import Live
 from acegit.serve.queue import Queue, queue_of
 from tests.support.production import everything_in_git, keys, review_branches, teach, tell, texts
+from tests.support.repo import Repo, counts
 from tests.support.scripted import Http, completion
 
 ROOT = Path(__file__).parents[2]
@@ -140,7 +142,8 @@ def test_a_branch_that_was_turned_down_is_closed_and_its_lesson_stays_out(repo, 
     else:
         merge(repo, first, "--squash")
         repo.git("revert", "--no-edit", "HEAD")
-    learn(live, 1, 2)
+    live.report("Another question.", "An answer.", feedback="You got lesson-1 wrong.")
+    learn(live, 2)
     (second,) = set(review_branches(repo)) - {first}
     repo.ace("merge", second)
     assert texts(repo, "main") == ["Mind lesson-2."]
@@ -218,7 +221,7 @@ def run(*args, cwd=None, stdin=""):
 
 FORKING = """
 import os, time
-from acegit.live import Live
+from acegit import Live
 live = Live()
 live.report("Q", "A", feedback="You got lesson-1 wrong.")
 while not os.path.exists("../asked"):
@@ -288,3 +291,62 @@ def test_an_outcome_keeps_its_source_policy_and_time(repo, opened):
     assert queued.time > before
     learn(opened())
     assert repo.store.read(*review_branches(repo)).ledger.records[-1].source == "4711"
+
+
+@pytest.fixture
+def blamed(repo, server, opened):
+    """A person's rule, which the Reflector blames for every outcome."""
+    bullet = repo.add("Refund in cash.")
+    tags = [{"id": bullet, "tag": "harmful"}]
+    server.script["reflector"] = lambda _: {"key_insight": "Cash is wrong.", "bullet_tags": tags}
+    server.script["curator"] = lambda _: {"operations": []}
+    return bullet
+
+
+def complain(live, bullet, feedback="Wrong.", task="A refund?", **more):
+    key = live.report(task, f"In cash [{bullet}].", feedback=feedback, score=0, **more)
+    assert live.wait(60) == (0, 0, None)
+    return key
+
+
+@pytest.mark.parametrize("source", ["ticket 9", None])
+def test_a_repeated_report_is_learned_once_and_votes_once(repo, server, opened, blamed, source):
+    call = f"report('A refund?', 'In cash [{blamed}].', feedback='Wrong.', score=0, {source=})"
+    webhook = f"import acegit; print(acegit.Live({str(repo.path)!r}, learn=False).{call})"
+    told = {run("-c", webhook).strip() for _ in range(2)}
+    assert opened(learn=False).wait(0).waiting == 1
+    live = opened()
+    told |= {complain(live, blamed, source=source) for _ in range(2)}
+    repo.ace("merge", *review_branches(repo))
+    told.add(complain(live, blamed, source=source))
+    assert keys(repo, "main") == list(told)
+    assert counts(repo) == {"Refund in cash.": (0, 1)}
+    assert len(server.prompts("reflector")) == 1
+
+
+def test_a_report_that_another_clone_learned_costs_no_call(repo, server, opened, blamed, tmp_path):
+    complain(opened(), blamed, source="ticket 9")
+    repo.ace("merge", "--squash", *review_branches(repo))
+    repo.git("clone", "-q", ".", str(tmp_path / "other"))
+    with closing(Live(tmp_path / "other")) as live:
+        complain(live, blamed, source="ticket 9")
+    assert review_branches(Repo(tmp_path / "other")) == []
+    assert len(server.prompts("reflector")) == 1
+
+
+@pytest.mark.parametrize("source", ["ticket 9", None])
+def test_new_feedback_on_a_case_is_learned_but_votes_no_more(repo, server, opened, blamed, source):
+    live = opened()
+    for feedback in ("Wrong.", "Still wrong.", "Use the card."):
+        complain(live, blamed, feedback, source=source)
+    assert len(server.prompts("reflector")) == 3
+    assert counts(repo, *review_branches(repo)) == {"Refund in cash.": (0, 1)}
+
+
+def test_other_sources_or_other_tasks_are_other_cases(repo, opened, blamed):
+    live = opened()
+    complain(live, blamed, source="ticket 9")
+    complain(live, blamed, source="ticket 10")
+    complain(live, blamed)
+    complain(live, blamed, task="My money back?")
+    assert counts(repo, *review_branches(repo)) == {"Refund in cash.": (0, 4)}

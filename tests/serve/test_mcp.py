@@ -210,12 +210,16 @@ def test_an_outcome_is_queued_once_and_redacted_and_learned_later(repo, server):
     wrong = report(f"You got lesson-1 wrong, with {KEY}.", score=0)
     queued, again, mute = talk(repo, wrong, wrong, report(""))
     assert ("Queued" in said(queued), "already" in said(again), mute.is_error) == (True,) * 3
+    [in_a_new_session] = talk(repo, wrong)
+    assert said(in_a_new_session) == said(again)
     assert server.requests == []
     assert KEY.encode() not in queue_of(repo.store).path.read_bytes()
     live = Live(repo.path)
     assert live.wait(60) == (0, 0, None)
     live.close()
     assert texts(repo, *review_branches(repo)) == ["Mind lesson-1."]
+    [after_it_was_learned] = talk(repo, wrong)
+    assert said(after_it_was_learned) == said(again)
 
 
 def test_with_learn_the_server_itself_learns_an_outcome(repo, server):

@@ -1,5 +1,7 @@
 import asyncio
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -105,3 +107,48 @@ def test_a_query_keeps_what_bears_on_it(repo):
     text = asyncio.run(Live(repo.path).acontext("refunds")).text
     assert "five days" in text
     assert "Parcels" not in text
+
+
+def release_commands():
+    """The shell blocks of the guide's section on releases, in order."""
+    guide = (Path(__file__).parents[2] / "docs/guides/production.md").read_text(encoding="utf-8")
+    section = guide.partition("## Release and roll back")[2].partition("\n## ")[0]
+    return re.findall(r"(?s)```sh\n(.*?)```", section)
+
+
+def shell(commands, clone):
+    subprocess.run(["bash", "-ec", commands], cwd=clone.path, check=True, capture_output=True)
+
+
+@pytest.fixture
+def deployed(repo, tmp_path):
+    """A server's clone of the origin to which `repo` has pushed its first release."""
+    repo.git("clone", "-q", "--bare", ".", str(tmp_path / "origin"))
+    repo.git("remote", "add", "origin", str(tmp_path / "origin"))
+    shell(release_commands()[0], repo)
+    repo.git("clone", "-q", str(tmp_path / "origin"), str(tmp_path / "server"))
+    return Repo(tmp_path / "server")
+
+
+def test_the_guides_release_and_rollback_reach_a_running_server(repo, deployed, caplog):
+    release, set_up, fetch, roll_back = release_commands()
+    shell(set_up, deployed)
+    live = Live(deployed.path, rev="production")
+    first = repo.head
+    repo.add("Check the date.")
+    shell(release, repo)
+    assert live.context().commit == first
+    shell(fetch, deployed)
+    assert live.context() == (repo.ace("render").stdout, repo.head)
+    shell(roll_back, repo)
+    shell(fetch, deployed)
+    assert live.context().commit == first
+    assert caplog.messages == []
+
+
+def test_a_server_that_would_miss_releases_says_so(deployed, caplog):
+    Live(deployed.path, rev="origin/main")
+    assert caplog.messages == []
+    Live(deployed.path, rev="production")
+    [warning] = caplog.messages
+    assert release_commands()[1].strip() in warning
