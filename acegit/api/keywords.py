@@ -1,5 +1,6 @@
 """Make the library's messages speak of keywords, where the command line has flags."""
 
+import inspect
 import logging
 import re
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from acegit.errors import AcegitError, InputError
+from acegit.options import require_utf8
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -31,10 +33,14 @@ def in_keywords(text: str) -> str:
 
 
 def public(method: Callable[P, R]) -> Callable[P, R]:
-    """Reword the errors that a method raises."""
+    """Check a method's text arguments, and reword the errors that it raises."""
 
     @wraps(method)
     def reworded(*args: P.args, **keywords: P.kwargs) -> R:
+        named = inspect.signature(method).bind(*args, **keywords).arguments
+        for name, value in {**named, **keywords}.items():
+            if name != "keywords":
+                require_utf8(name, value, f"{name}=")
         try:
             return method(*args, **keywords)
         except InputError as error:

@@ -54,6 +54,7 @@ class Playbook:
         rev: Stay at the commit that this names now, read-only. By default it follows HEAD.
     """
 
+    @public
     def __init__(
         self, path: str | os.PathLike[str] = ".", name: str | None = None, rev: str | None = None
     ) -> None:
@@ -68,6 +69,7 @@ class Playbook:
         return cls(path, name, rev)
 
     @classmethod
+    @public
     def create(
         cls,
         path: str | os.PathLike[str],
@@ -102,6 +104,7 @@ class Playbook:
         """The commit that is read now."""
         return self._store.git.resolve(self._rev())
 
+    @public
     def bullets(
         self,
         *,
@@ -133,6 +136,7 @@ class Playbook:
 
         return search(self._store.read(self._rev()), query, limit)
 
+    @public
     def render(self, *, query: str | None = None, budget: int | None = None) -> str:
         """Return the context. A `budget` in tokens keeps the best bullets, for `query` if given."""
         from acegit.serve.context import context
@@ -141,6 +145,7 @@ class Playbook:
             raise UsageError(f"a budget must be at least 1 token, not {budget}")
         return context(self._store, self._store.read(self._rev()), query=query, budget=budget)
 
+    @public
     def apply(self, delta: Mapping[str, object] | str) -> Applied:
         """Commit a Curator's reply on the current branch.
 
@@ -425,6 +430,7 @@ class Playbook:
 
         return _applied(restore(self._writable(), bullet_id))
 
+    @public
     def diff(self, a: str, b: str | None = None) -> Difference:
         """Return what changed from revision `a` to `b` (by default this one).
 
@@ -435,6 +441,7 @@ class Playbook:
 
         return diff_revisions(self._store, a, self._rev(b))
 
+    @public
     def why(self, bullet_id: str, *, rev: str | None = None) -> Explanation:
         """Return the reasoning that wrote a bullet, and its edits, folds and votes.
 

@@ -57,14 +57,31 @@ class CliContext:
         return read_stream(sys.stdin.buffer, LARGEST_PLAYBOOK_FILE, "stdin")
 
 
+def working_folder() -> Path:
+    """Return the folder that -C names."""
+    folder: Path = click.get_current_context().find_root().params["directory"]
+    return folder
+
+
+def named_playbooks(after_command: Sequence[str]) -> list[str]:
+    """Return the playbooks that -p names, before or after the command, each once."""
+    before_command = click.get_current_context().find_root().params["playbook"]
+    return list(dict.fromkeys([*before_command, *after_command]))
+
+
 def pass_cli(function: Callable[..., None]) -> Callable[..., None]:
+    """Add -p to a command that works on one playbook, and pass it a `CliContext`."""
+
     @functools.wraps(function)
-    def run(playbook: str | None, **options: Any) -> None:
-        outer = click.get_current_context().find_root().params
-        function(CliContext(outer["directory"], playbook or outer["playbook"]), **options)
+    def run(playbook: tuple[str, ...], **options: Any) -> None:
+        names = named_playbooks(playbook)
+        if len(names) > 1:
+            raise click.UsageError(f"this command takes one playbook, not {' and '.join(names)}")
+        name = names[0] if names else None
+        function(CliContext(working_folder(), name), **options)
 
     help_text = "The playbook, if there are several."
-    return click.option("-p", "--playbook", metavar="NAME", help=help_text)(run)
+    return click.option("-p", "--playbook", multiple=True, metavar="NAME", help=help_text)(run)
 
 
 def with_options(

@@ -16,7 +16,10 @@ def command(cli: CliContext, name: str | None, example: str | None, description:
     """Create and commit playbooks/NAME, and the repository if there is none."""
     from acegit.store.init import init
 
-    if not (name := name or cli.playbook):
+    if name and cli.playbook and name != cli.playbook:
+        raise click.UsageError(f"this command takes one playbook, not {name} and {cli.playbook}")
+    name = name or cli.playbook
+    if not name:
         raise click.UsageError("Missing argument 'NAME'.")
     if example and description:
         raise click.UsageError("An example brings its own description.")

@@ -81,6 +81,15 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"acegit.cli.{module}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = list(args)
+        rest = super().parse_args(ctx, args)
+        # Imported here because --help and --version have ended the program by now.
+        from acegit.cli.arguments import check_arguments
+
+        check_arguments(ctx, words)
+        return rest
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)
         click.Command.format_options(self, ctx, formatter)
@@ -131,7 +140,9 @@ def _help_all(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="Run as if started in DIR.",
 )
-@click.option("-p", "--playbook", metavar="NAME", help="The playbook, if there are several.")
+@click.option(
+    "-p", "--playbook", multiple=True, metavar="NAME", help="The playbook, if there are several."
+)
 @click.option(
     "--help-all",
     is_flag=True,
@@ -141,7 +152,7 @@ def _help_all(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
     help="Describe every command and exit.",
 )
 @click.version_option(package_name="acegit", prog_name="acegit")
-def main(directory: Path, playbook: str | None) -> None:
+def main(directory: Path, playbook: tuple[str, ...]) -> None:
     """A playbook that an LLM agent learns from experience, kept in git."""
     # Loading a large playbook makes millions of objects and no garbage.
     gc.set_threshold(100_000, 20, 20)

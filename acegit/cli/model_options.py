@@ -15,8 +15,13 @@ def _by_role(
     context: click.Context, option: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, str] | None:
     """Read repeated `VALUE` and `ROLE=VALUE` as a mapping by role."""
-    matches = ((re.match(r"(?s)([A-Za-z]+)=(.*)", text), text) for text in given)
-    return dict((m[1].lower(), m[2]) if m else ("default", text) for m, text in matches) or None
+    by_role: dict[str, str] = {}
+    for text in given:
+        found = re.match(r"(?s)([A-Za-z]+)=(.*)", text)
+        role, value = (found[1].lower(), found[2]) if found else ("default", text)
+        if by_role.setdefault(role, value) != value:
+            raise click.BadParameter(f"it was given two values for the role {role}")
+    return by_role or None
 
 
 def _role_option(flag: str, metavar: str, help: str) -> Any:
