@@ -50,6 +50,7 @@ def command(cli: CliContext, data: str, rev: str, as_json: bool, tasks: TaskOpti
             "pass_hat_k": result.pass_hat_k,
             "pass_intervals": {name: interval(some) for name, some in passes.items()},
             "unlabelled": setup.unlabelled,
+            "leaked": result.leaked,
             "scorer": harness.scorer,
             "playbook": book.name,
             "commit": book.commit,
@@ -62,6 +63,8 @@ def command(cli: CliContext, data: str, rev: str, as_json: bool, tasks: TaskOpti
         say(f"Score   {score_line(result.scores)} at {book.commit[:12]}")
         for name, some in passes.items():
             say(f"{name:<8}{score_line(some)}")
+        if result.leaked:
+            say(f"Skipped {result.leaked}, which the playbook has as examples")
         if result.crashes:
             say(f"Crashes {result.crashes}, counted as wrong answers")
         if result.errors:

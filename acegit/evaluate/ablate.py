@@ -9,6 +9,7 @@ from typing import NamedTuple
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError
 from acegit.evaluate.effects import Effect
+from acegit.evaluate.leakage import without_leaked
 from acegit.evaluate.saved_scores import SavedScores
 from acegit.evaluate.tasks import EvalSetup
 from acegit.evaluate.trials import Trials, measure_effects, without
@@ -58,6 +59,7 @@ def run_ablation(
     """Measure every bullet within `calls`, and remove the harmful ones on `branch`."""
     if branch is not None:
         _require_new_branch(store, branch)
+    setup = without_leaked(setup, [book])
     plan = budget(book, setup.samples, calls)
     of_all = f" of {len(setup.samples):,}" * (len(plan.samples) < len(setup.samples))
     notify(

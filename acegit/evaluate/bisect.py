@@ -11,6 +11,7 @@ from statistics import fmean
 
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError, InputError
+from acegit.evaluate.leakage import without_leaked
 from acegit.evaluate.saved_scores import SavedScores
 from acegit.evaluate.stats import net_change
 from acegit.evaluate.tasks import EvalSetup
@@ -72,6 +73,7 @@ def bisect(
     trials: Trials,
     notify: Callable[[str], None] = lambda notice: None,
 ) -> BisectResult:
+    setup = without_leaked(setup, [store.read(line[0]), store.read(line[-1])])
     return _Search(store, list(line), setup, trials, notify).run()
 
 

@@ -41,6 +41,8 @@ class Scores:
     """Why each of the others was left out."""
     tolerance: float = 0.0
     trials: int = 1
+    leaked: int = 0
+    """How many more tasks were left out, because one side has them as examples."""
 
     @property
     def before(self) -> float:

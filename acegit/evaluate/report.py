@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from acegit.errors import AcegitError, InputError
+from acegit.evaluate.leakage import without_leaked
 from acegit.evaluate.report_page import Moment, ReportData, Row, Size
 from acegit.evaluate.saved_scores import SavedScores
 from acegit.evaluate.tasks import EvalSetup
@@ -65,20 +66,27 @@ def score_history(
 ) -> None:
     """Score commits that are spread over the history, except those that have this score."""
     found = history.commits(store, [store.git.resolve(rev)])
-    measured = SavedScores(store)
-    chosen = _spread([commit.id for commit in found], points)
-    calls = counted(len(chosen) * len(setup.samples), "call")
-    notify(f"Budget: at most {calls}, for {counted(len(chosen), 'commit')}")
-    for commit in chosen:
-        known = measured.series().get(setup.key)
-        if (known and commit in known.by_commit) or not store.reader.exists(commit):
-            continue
+    books = []
+    for commit in _spread([commit.id for commit in found], points):
         try:
-            scores = trials.scores(store.read(commit), setup.samples)
+            if store.reader.exists(commit):
+                books.append(store.read(commit))
         except InputError as error:
             notify(f"{commit[:12]} is passed over: {error}")
+    setup = without_leaked(setup, books)
+    calls = counted(len(books) * len(setup.samples), "call")
+    notify(f"Budget: at most {calls}, for {counted(len(books), 'commit')}")
+    saved = SavedScores(store)
+    for book in books:
+        known = saved.series().get(setup.key)
+        if known and book.commit in known.by_commit:
+            continue
+        try:
+            scores = trials.scores(book, setup.samples)
+        except InputError as error:
+            notify(f"{book.commit[:12]} is passed over: {error}")
         else:
-            measured.keep_score(setup, commit, [s for s in scores if s is not None])
+            saved.keep_score(setup, book.commit, [s for s in scores if s is not None])
 
 
 def _moments(

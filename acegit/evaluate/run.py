@@ -44,6 +44,8 @@ class Evaluation:
     commit: str = ""
     usage: Usage = field(default_factory=Usage)
     notices: tuple[str, ...] = ()
+    leaked: int = 0
+    """How many rows were left out, because they stand in the playbook as examples."""
 
     @property
     def by_task(self) -> list[tuple[Outcome, ...]]:

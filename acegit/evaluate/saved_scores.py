@@ -5,12 +5,14 @@ They depend on a model and on data, so they stay out of the tree, in the git dir
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
 from acegit.cache import Cache
 from acegit.errors import CallError
 from acegit.evaluate.effects import Effect
+from acegit.evaluate.leakage import without_leaked
 from acegit.evaluate.run import Evaluation, Outcome, evaluate
 from acegit.evaluate.stats import interval
 from acegit.evaluate.tasks import EvalSetup
@@ -74,8 +76,9 @@ def evaluate_and_save(
     store: Store, book: Snapshot, setup: EvalSetup, watch: Callable[[Outcome], None]
 ) -> Evaluation:
     """Score a commit, and keep the score for the report unless too many calls failed."""
-    result = evaluate(setup.harness, book, setup.samples, watch)
+    unseen = without_leaked(setup, [book])
+    result = evaluate(setup.harness, book, unseen.samples, watch)
     with suppress(CallError):
         result.require_score()
-        SavedScores(store).keep_score(setup, book.commit, result.scores)
-    return result
+        SavedScores(store).keep_score(unseen, book.commit, result.scores)
+    return replace(result, leaked=len(setup.samples) - len(unseen.samples))

@@ -127,6 +127,11 @@ def _summary(changes: Changes) -> str:
 def _problem(scores: Scores | None) -> str | None:
     if scores and scores.verdict is Comparison.WORSE:
         return f"the score fell from {scores.before:.2f} to {scores.after:.2f}, beyond noise"
+    if scores and not scores.pairs and not scores.failures:
+        return (
+            "every sample stands in the playbook as an example, so none is left to judge the "
+            "change by; use samples that were not learned from"
+        )
     if scores and scores.verdict is Comparison.UNJUDGED:
         errors, total = [*scores.failures, *scores.caused], len(scores.failures) + len(scores.pairs)
         return (

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from acegit.data.load import Data
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError, ModelError
 from acegit.evaluate.comparison import Scores
 from acegit.evaluate.harness import Harness
-from acegit.evaluate.run import Evaluation, evaluate
+from acegit.evaluate.run import Evaluation, evaluate, scorable
 from acegit.evaluate.tasks import TaskOptions
 from acegit.models.choose import Models
 from acegit.playbook.snapshot import Snapshot
@@ -66,12 +67,8 @@ class Reviewer:
             return None
         require_base_graders(self.git, changes, tasks.roles, tasks.folder, self._files)
         harness = tasks.harness(Store(self.git, base.name), base, samples)
-        return score(
-            changes,
-            samples,
-            lambda book, side: self._evaluate(harness, book, samples, side),
-            self._tolerance,
-        )
+        evaluate_side = partial(self._evaluate, harness)
+        return score(changes, scorable(harness, samples), evaluate_side, self._tolerance)
 
     def _judged(self, changes: Changes) -> Judged | None:
         """Return what the base's judge model says about the new lessons, if it is asked."""

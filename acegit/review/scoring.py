@@ -10,6 +10,7 @@ from acegit.data.sample import Sample
 from acegit.errors import AcegitError, ModelError
 from acegit.evaluate.comparison import Paired, Scores
 from acegit.evaluate.harness import HarnessOptions
+from acegit.evaluate.leakage import leaked_rows
 from acegit.evaluate.run import Evaluation, Outcome
 from acegit.evaluate.user_code import name_of
 from acegit.playbook.snapshot import Snapshot
@@ -22,14 +23,18 @@ from acegit.store.git.command import Git
 def score(
     changes: Changes,
     samples: Sequence[Sample],
-    evaluate: Callable[[Snapshot, str], Evaluation],
+    evaluate: Callable[[Snapshot, Sequence[Sample], str], Evaluation],
     tolerance: float,
 ) -> Scores:
     """Compare the base's tip with the playbook after the merge and its refine."""
     now, then = sides_to_score(changes.base, changes.merge.served)
+    leaked = leaked_rows(samples, [now, then])
+    samples = [sample for row, sample in enumerate(samples) if row not in leaked]
+    if not samples:
+        return Scores((), leaked=len(leaked))
     try:
-        before = evaluate(now, "before")
-        after = evaluate(then, "after") if before.n else before
+        before = evaluate(now, samples, "before")
+        after = evaluate(then, samples, "after") if before.n else before
     except ModelError as error:
         # The bullets are still worth a review, and the pull request worth opening.
         return Scores((), (str(error),) * len(samples))
@@ -39,7 +44,7 @@ def score(
             pairs.append(pair)
         else:
             failures.append(old[0].error or "no score")
-    return Scores(tuple(pairs), tuple(failures), tolerance, before.trials)
+    return Scores(tuple(pairs), tuple(failures), tolerance, before.trials, len(leaked))
 
 
 def paired(old: Sequence[Outcome], new: Sequence[Outcome]) -> Paired | None:
