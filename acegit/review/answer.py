@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from acegit.errors import AcegitError, CallError, UsageError
 from acegit.models.choose import ModelOptions, Models
-from acegit.review.condense import unreferenced
 from acegit.review.forge.client import Forge, ReviewComment
 from acegit.review.forge.remote import Remote
 from acegit.review.markdown import inline
 from acegit.review.revise import CannotRevise, Revision, ask_curator, revise
 from acegit.review.run import changed_paths
 from acegit.store import history
+from acegit.store.git import refs
 from acegit.store.git.command import Git
 from acegit.store.read import ROOT
 from acegit.store.store import Store
@@ -40,7 +40,7 @@ def revise_as_asked(
 ) -> list[Revision]:
     """Revise one bullet by a comment, or a pull request's bullets by theirs."""
     if name and bullet_id and comment is not None and pr is None:
-        return [revise(Store(git, name), bullet_id, comment, choice)]
+        return [revise(Store(git, name), bullet_id, comment, choice, notify)]
     if pr and bullet_id is None and comment is None:
         return revise_pull(Remote.named(git, None), name, pr, choice, notify)
     raise UsageError("give a bullet's id with --comment, or --pr alone")
@@ -154,7 +154,6 @@ def _revise(
         plan, said = ask_curator(model, trusted, bullet, comment, source)
     except CannotRevise as refusal:
         return Revision(bullet.id, None, str(refusal))
-    commit = unreferenced(
-        store.git, lambda: made.commit if (made := store.build(plan, tip)) else ""
-    )
-    return Revision(bullet.id, commit or None, " ".join(said))
+    with refs.write_lock(store.git):
+        made = store.build(plan, tip)
+    return Revision(bullet.id, made.commit if made else None, " ".join(said))

@@ -9,10 +9,12 @@ from importlib.metadata import PackageNotFoundError, distribution
 from importlib.resources import files
 
 from acegit.errors import AcegitError
-from acegit.review import condense
+from acegit.review.condense import WAITING
 from acegit.review.forge.address import without_login
 from acegit.review.forge.remote import Remote
 from acegit.review.run import changed_paths, changed_playbooks
+from acegit.store.copy_commits import copy_unreviewed
+from acegit.store.git import refs
 from acegit.store.git.command import Git
 from acegit.store.read import names_in
 from acegit.store.rollback import reject
@@ -80,17 +82,18 @@ def job_branch(remote: Remote, job: str, notify: Callable[[str], None]) -> str:
             notify(f"going on with {pull.url}")
             branch = pull.branch
             break
-    waiting = remote.branches(f"{prefix}*{condense.WAITING}")
-    last = max((b for b in waiting if is_ours(b.removesuffix(condense.WAITING))), default=None)
-    if last and (run := remote.fetch_branch(last)):
+    waiting = remote.branches(f"{prefix}*{WAITING}")
+    last = max((name for name in waiting if is_ours(name.removesuffix(WAITING))), default=None)
+    run = remote.fetch_branch(last) if last else None
+    if run:
         head = git.resolve("HEAD")
         start = tip or head
-        known = condense.known_deltas(git, start) | condense.known_deltas(git, head)
-        steps = condense.not_yet_in(condense.steps_of(git, run, start, head), known)
-        # Without the reviewers' edits: they are in `start` already, or were turned down with it.
-        if steps := [step for step in steps if step.deltas]:
-            notify(f"taking up {counted(len(steps), 'commit')} from {last}")
-            tip = condense.copy_onto(git, start, steps, notify, pack=False)
+        with refs.write_lock(git):
+            copied = copy_unreviewed(git, run, start, head, notify)
+        if copied != start:
+            count = int(git.text("rev-list", "--count", copied, f"^{start}"))
+            notify(f"taking up {counted(count, 'commit')} from {last}")
+            tip = copied
     if tip:
         git.run("branch", "--quiet", "--force", "--no-track", branch, tip)
     return branch

@@ -1,54 +1,31 @@
 """Copy a long run into commits that fit a pull request.
 
 Each lesson keeps its own commit and record, so stock `git revert` works on it. The deltas that
-change no bullet share one pack. The run's own branch is never rewritten.
+change no bullet share one pack.
 """
 
-import re
 import secrets
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from acegit.playbook.change import Change
 from acegit.playbook.ledger import Record
-from acegit.playbook.ledger_file import read_records, write_pack, write_record
-from acegit.store.branches import reviewed_deltas
+from acegit.playbook.ledger_file import write_pack
 from acegit.store.commit_message import commit_message
+from acegit.store.copy_commits import RunCommit, copy_onto, is_copyable
 from acegit.store.git import objects, refs
 from acegit.store.git.command import Git
-from acegit.store.git.objects import Edit, Item
-from acegit.store.read import ROOT, names_in
-from acegit.store.store import Store
-from acegit.text import LARGEST_DATA, counted
+from acegit.store.read import ROOT
+from acegit.text import counted
 
 # GitHub rebases 100 commits and shows 300 files. The rest is left for the reviewers' commits.
 MOST_COMMITS = 90
 MOST_FILES = 280
 WAITING = "-waiting"
 """Ends the name of the remote branch that holds a run of which only a part was proposed."""
-_RECORD = re.compile(rf"{ROOT}/([^/]+)/ledger/[^/]+\.json")
-_PLAYBOOK_FILE = re.compile(rf"{ROOT}/[\w./-]+")
 
 
-class Step(NamedTuple):
-    """One commit of a run."""
-
-    message: str
-    edits: list[Edit]
-    records: Mapping[str, list[Record]]
-    """By path, for the ledger files that it adds."""
-
-    @property
-    def deltas(self) -> set[str]:
-        return {record.id for records in self.records.values() for record in records}
-
-    @property
-    def only_votes(self) -> bool:
-        undoes = any(record.undoes for records in self.records.values() for record in records)
-        return len(self.records) == len(self.edits) and not undoes
-
-
-class Size(NamedTuple):
+class PullSize(NamedTuple):
     commits: int
     paths: frozenset[str]
 
@@ -57,136 +34,67 @@ class Size(NamedTuple):
         return self.commits <= MOST_COMMITS and len(self.paths) <= MOST_FILES
 
 
-def size_of(git: Git, target: str, tip: str) -> Size:
+def size_of(git: Git, target: str, tip: str) -> PullSize:
     """Return the size of a pull request from `tip` into `target`."""
     edits = objects.edits(git, git.merge_base(target, tip), tip)
     commits = int(git.text("rev-list", "--count", tip, f"^{target}"))
-    return Size(commits, frozenset(edit.path for edit in edits))
+    return PullSize(commits, frozenset(edit.path for edit in edits))
 
 
-def steps_of(git: Git, tip: str, *others: str) -> list[Step]:
-    """Return the commits that `tip` has and the others lack, oldest first, without merges."""
-    options = ("-z", "--reverse", "--topo-order", "--no-merges", "--no-show-signature")
-    log = git.run("log", *options, "--format=%H %B", tip, "--not", *others, "--")
-    messages = dict(e.split(" ", 1) for e in log.decode(errors="replace").split("\0")[:-1])
-    commits = objects.commit_edits(git, messages)
-    new = {
-        edit.after.id: edit.path
-        for _, edits in commits
-        for edit in edits
-        if edit.after and not edit.before and _RECORD.fullmatch(edit.path)
-    }
-    records = {blob: read_records(data, new[blob]) for blob, data in _contents(git, new).items()}
-    return [
-        Step(
-            messages[commit],
-            edits,
-            {e.path: records[e.after.id] for e in edits if e.after and e.after.id in records},
-        )
-        for commit, edits in commits
-    ]
-
-
-def can_copy(git: Git, target: str, tip: str, steps: Sequence[Step]) -> bool:
+def can_condense(git: Git, target: str, tip: str, commits: Sequence[RunCommit]) -> bool:
     """Whether the run is one line of small commits to plain playbook files."""
-    return not git.text("rev-list", "--merges", "-1", tip, f"^{target}") and all(
-        len(step.edits) < MOST_FILES
-        and _PLAYBOOK_FILE.fullmatch(edit.path)
-        and (not edit.after or edit.after.mode == objects.FILE_MODES[0])
-        for step in steps
-        for edit in step.edits
-    )
+    if git.text("rev-list", "--merges", "-1", tip, f"^{target}"):
+        return False
+    for commit in commits:
+        if len(commit.edits) >= MOST_FILES or not all(map(is_copyable, commit.edits)):
+            return False
+    return True
 
 
-def known_deltas(git: Git, commit: str) -> set[str]:
-    """Return the deltas that any playbook at `commit` has, has rejected or has reverted."""
-    stores = (Store(git, name) for name in names_in(git, commit))
-    return {delta for store in stores for delta in reviewed_deltas(store, store.read(commit))}
-
-
-def not_yet_in(steps: Sequence[Step], known: set[str]) -> list[Step]:
-    """Return the steps with a new delta, and the hand edits after the last known delta."""
-    last = max((n for n, step in enumerate(steps) if step.deltas & known), default=-1)
-    return [s for n, s in enumerate(steps) if (s.deltas - known if s.deltas else n > last)]
-
-
-def first_part(steps: Sequence[Step], used: Size) -> list[Step]:
-    """Return as many of the first steps as fit, once packed, beside what is `used` already."""
-    commits, paths = used.commits, set(used.paths)
+def first_part(commits: Sequence[RunCommit], taken: PullSize) -> list[RunCommit]:
+    """Return as many of the first commits as fit into a pull request of this size."""
+    count = taken.commits
+    paths = set(taken.paths)
     packs: set[str] = set()
-    for n, step in enumerate(steps):
-        if step.only_votes:
-            packs.update(path.rpartition("/")[0] for path in step.records)
+    for index, commit in enumerate(commits):
+        if _only_votes(commit):
+            packs.update(path.rpartition("/")[0] for path in commit.records)
         else:
-            commits += 1
-            paths.update(edit.path for edit in step.edits)
-        if commits + len(packs) > MOST_COMMITS or len(paths) + len(packs) > MOST_FILES:
-            return list(steps[:n])
-    return list(steps)
+            count += 1
+            paths.update(edit.path for edit in commit.edits)
+        if count + len(packs) > MOST_COMMITS or len(paths) + len(packs) > MOST_FILES:
+            return list(commits[:index])
+    return list(commits)
 
 
-def copy_onto(
-    git: Git, start: str, steps: Sequence[Step], notify: Callable[[str], None], *, pack: bool
+def condense(
+    git: Git, start: str, commits: Sequence[RunCommit], notify: Callable[[str], None]
 ) -> str:
-    """Build the steps on `start`, on no branch, and return the last commit.
-
-    Where `start` has changed or deleted a file, as a reviewer may have, its version stays.
-    """
-    tree: dict[str, Item | None] = {**objects.listing(git, start, ROOT, deep=True)}
-    own = [step for step in steps if not (pack and step.only_votes)]
-    data = _contents(git, {e.after.id for step in own for e in step.edits if e.after})
-    commits: list[tuple[str, Mapping[str, bytes | None]]] = []
-    for step in own:
-        files: dict[str, bytes | None] = {}
-        kept = set()
-        for path, before, after in step.edits:
-            if tree.get(path) == before:
-                tree[path], files[path] = after, data[after.id] if after else None
-            elif tree.get(path) != after or after is None:
-                notify(f"note: {path} was changed in review, so the run's edit of it is left out")
-                kept.add(path.rpartition("/")[2].rpartition(".")[0])
-        for path, records in step.records.items():
-            if kept and len(records) == 1:
-                files[path] = write_record(_without(records[0], kept))
-        commits += [(step.message, files)] if files else []
-    commits += _packs([step for step in steps if pack and step.only_votes])
-    return (
-        unreferenced(git, lambda: objects.build_chain(git, start, commits)[-1])
-        if commits
-        else start
-    )
+    """Copy the commits onto `start`, with the votes packed. Return the last, on no branch."""
+    lessons = []
+    votes: dict[str, list[Record]] = {}
+    for commit in commits:
+        if not _only_votes(commit):
+            lessons.append(commit)
+            continue
+        for path, records in commit.records.items():
+            playbook = path.split("/")[1]
+            votes.setdefault(playbook, []).extend(records)
+    with refs.write_lock(git):
+        tip = copy_onto(git, start, lessons, notify)
+        for playbook, records in votes.items():
+            tip = _commit_pack(git, tip, playbook, records)
+    return tip
 
 
-def unreferenced(git: Git, build: Callable[[], str]) -> str:
-    """Call `build` under the write lock, and move no branch."""
-    built: list[str] = []
-    refs.advance(git, "ace/unreferenced", lambda _: built.append(build()))
-    return built[0]
+def _only_votes(commit: RunCommit) -> bool:
+    undoes = any(record.undoes for records in commit.records.values() for record in records)
+    return len(commit.records) == len(commit.edits) and not undoes
 
 
-def _without(record: Record, ids: Collection[str]) -> Record:
-    return record._replace(
-        updated={i: text for i, text in record.updated.items() if i not in ids},
-        removed={i: text for i, text in record.removed.items() if i not in ids},
-        folds=tuple(fold for fold in record.folds if fold.bullet.id not in ids),
-    )
-
-
-def _packs(steps: Sequence[Step]) -> list[tuple[str, Mapping[str, bytes | None]]]:
-    by_playbook: dict[str, list[Record]] = {}
-    for step in steps:
-        for path, records in step.records.items():
-            by_playbook.setdefault(path.split("/")[1], []).extend(records)
+def _commit_pack(git: Git, parent: str, playbook: str, records: Sequence[Record]) -> str:
+    subject = f"Record {counted(len(records), 'delta')}"
     body = "They only vote, or finish a sample. To undo one of them, use `acegit revert`."
-    return [
-        (
-            commit_message(name, Change(f"Record {counted(len(records), 'delta')}", body)),
-            {f"{ROOT}/{name}/ledger/pack-{secrets.token_hex(6)}.json": write_pack(records)},
-        )
-        for name, records in by_playbook.items()
-    ]
-
-
-def _contents(git: Git, blobs: Collection[str]) -> dict[str, bytes]:
-    found = zip(blobs, objects.blobs(git, list(blobs), LARGEST_DATA), strict=True)
-    return {blob: data for blob, data in found if isinstance(data, bytes)}
+    message = commit_message(playbook, Change(subject, body))
+    path = f"{ROOT}/{playbook}/ledger/pack-{secrets.token_hex(6)}.json"
+    return objects.build_chain(git, parent, [(message, {path: write_pack(records)})])[0]

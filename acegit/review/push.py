@@ -1,12 +1,13 @@
 """Decide what a pull request holds, and push it. A reviewer's work is never overwritten."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from acegit.errors import GitError
-from acegit.review import condense
-from acegit.review.condense import WAITING, Step
+from acegit.review.condense import WAITING, can_condense, condense, first_part, size_of
 from acegit.review.forge.remote import Remote
+from acegit.store.copy_commits import RunCommit, known_deltas, run_commits
+from acegit.store.git.command import Git
 from acegit.text import counted
 
 Notify = Callable[[str], None]
@@ -22,81 +23,105 @@ class Pushed(NamedTuple):
 def push_run(remote: Remote, branch: str, tip: str, target: str, notify: Notify) -> Pushed | None:
     """Push the run, or its next part if it is long. Return None if `target` has all of it."""
     git = remote.git
-    steps = condense.steps_of(git, tip, target)
-    pending = condense.not_yet_in(steps, condense.known_deltas(git, target))
-    partly_merged = len(pending) < len(steps)
-    first = next((min(step.deltas) for step in pending if step.deltas), None)
-    if git.is_ancestor(tip, target) or (partly_merged and not first):
+    commits = run_commits(git, tip, target)
+    pending = _not_yet_in(commits, known_deltas(git, target))
+    partly_merged = len(pending) < len(commits)
+    first_delta = next((min(commit.deltas) for commit in pending if commit.deltas), None)
+    if git.is_ancestor(tip, target) or (partly_merged and not first_delta):
         return None
-    copyable = condense.can_copy(git, target, tip, steps)
+    copyable = can_condense(git, target, tip, commits)
     if partly_merged and not (copyable and remote.fetch_branch(branch + WAITING)):
         raise GitError(
             "part of this branch was squashed into the target already, and merging it again could "
             "bring back what a reviewer removed; run `acegit learn` again for a new branch"
         )
-    head = f"{branch}-{first}" if partly_merged else branch
-    theirs = remote.fetch_branch(head)
-    fits = condense.size_of(git, target, tip).fits
-    ahead = theirs and git.is_ancestor(tip, theirs)
-    if ahead or not copyable or (fits and not partly_merged):
-        if not fits and not ahead:
+    head = f"{branch}-{first_delta}" if partly_merged else branch
+    remote_tip = remote.fetch_branch(head)
+    fits = size_of(git, target, tip).fits
+    already_pushed = remote_tip and git.is_ancestor(tip, remote_tip)
+    if already_pushed or not copyable or (fits and not partly_merged):
+        if not fits and not already_pushed:
             notify(
                 f"warning: {branch} is more than GitHub can show or rebase. It has merges, large "
                 "commits or files outside playbooks/, so it is pushed as it is"
             )
-        return Pushed(branch, _push_whole(remote, branch, tip, theirs, notify))
-    if theirs:
-        pending = _not_pushed(remote, tip, theirs, target)
-    start = theirs or (target if partly_merged else git.merge_base(target, tip))
-    part = condense.first_part(pending, condense.size_of(git, target, start))
+        return Pushed(branch, _push_whole(remote, branch, tip, remote_tip, notify))
+
+    if remote_tip:
+        start = remote_tip
+        pending = _not_pushed(git, tip, remote_tip, target)
+    elif partly_merged:
+        start = target
+    else:
+        start = git.merge_base(target, tip)
+    part = first_part(pending, size_of(git, target, start))
     remark = ""
-    if rest := pending[len(part) :]:
+    if len(part) < len(pending):
         _keep_waiting(remote, branch + WAITING, tip, target)
-        lessons = sum(len(r.added) for step in rest for file in step.records.values() for r in file)
-        remark = (
-            "This is as much of the run as one pull request holds. The rest, "
-            f"{counted(lessons, 'lesson')} in {counted(len(rest), 'commit')}, "
-            "can be proposed after this one is merged."
-        )
+        remark = _remark(pending[len(part) :])
         notify(f"{remark} It is kept on {remote.name}/{branch}{WAITING}.")
-    copied = condense.copy_onto(git, start, part, notify, pack=True)
-    if copied != theirs:
+    copied = condense(git, start, part, notify)
+    if copied != remote_tip:
         remote.push(copied, head)
         notify(f"pushed {head} to {remote.name}, with the deltas that only vote in one commit")
     return Pushed(head, copied, remark)
 
 
-def _not_pushed(remote: Remote, tip: str, theirs: str, target: str) -> list[Step]:
-    git = remote.git
-    known = condense.known_deltas(git, theirs) | condense.known_deltas(git, target)
-    steps = condense.not_yet_in(condense.steps_of(git, tip, theirs, target), known)
+def _not_yet_in(commits: Sequence[RunCommit], known: set[str]) -> list[RunCommit]:
+    """Return the commits with a new delta, and the hand edits after the last known delta."""
+    pending: list[RunCommit] = []
+    for commit in commits:
+        if commit.deltas & known:
+            pending = [earlier for earlier in pending if earlier.deltas]
+        if commit.deltas - known or not commit.deltas:
+            pending.append(commit)
+    return pending
+
+
+def _not_pushed(git: Git, tip: str, remote_tip: str, target: str) -> list[RunCommit]:
+    known = known_deltas(git, remote_tip, target)
+    pending = _not_yet_in(run_commits(git, tip, remote_tip, target), known)
     # A hand edit has no delta by which to know its copy.
-    made = {edit for step in condense.steps_of(git, theirs, tip, target) for edit in step.edits}
-    return [step for step in steps if step.deltas or not made.issuperset(step.edits)]
+    pushed = {edit for copy in run_commits(git, remote_tip, tip, target) for edit in copy.edits}
+    return [commit for commit in pending if commit.deltas or not pushed.issuperset(commit.edits)]
+
+
+def _remark(rest: Sequence[RunCommit]) -> str:
+    lessons = 0
+    for commit in rest:
+        for records in commit.records.values():
+            lessons += sum(len(record.added) for record in records)
+    return (
+        "This is as much of the run as one pull request holds. The rest, "
+        f"{counted(lessons, 'lesson')} in {counted(len(rest), 'commit')}, "
+        "can be proposed after this one is merged."
+    )
 
 
 def _keep_waiting(remote: Remote, branch: str, tip: str, target: str) -> None:
     """Move the waiting branch to `tip`, unless that would lose a delta."""
-    git, old = remote.git, remote.fetch_branch(branch)
+    old = remote.fetch_branch(branch)
     if old == tip:
         return
-    held = (step.deltas for step in condense.steps_of(git, old, tip, target)) if old else ()
-    known = condense.known_deltas(git, tip) | condense.known_deltas(git, target)
-    if not all(map(known.issuperset, held)):
-        raise GitError(
-            f"{remote.name}/{branch} has lessons that your branch lacks; "
-            "propose from the clone that has them, or delete that branch"
-        )
+    if old:
+        known = known_deltas(remote.git, tip, target)
+        if any(commit.deltas - known for commit in run_commits(remote.git, old, tip, target)):
+            raise GitError(
+                f"{remote.name}/{branch} has lessons that your branch lacks; "
+                "propose from the clone that has them, or delete that branch"
+            )
     remote.push(tip, branch, replacing=old)
 
 
-def _push_whole(remote: Remote, branch: str, tip: str, theirs: str | None, notify: Notify) -> str:
-    """Return the commit that the remote branch has afterwards."""
-    if theirs and remote.git.is_ancestor(tip, theirs):
-        if theirs != tip:
+def _push_whole(
+    remote: Remote, branch: str, tip: str, remote_tip: str | None, notify: Notify
+) -> str:
+    """Push the branch as it is, and return the commit that the remote has afterwards."""
+    if remote_tip and remote.git.is_ancestor(tip, remote_tip):
+        if remote_tip != tip:
             notify(f"{remote.name}/{branch} is ahead of your branch; reviewing that")
-        return theirs
-    if theirs and not remote.git.is_ancestor(theirs, tip):
+        return remote_tip
+    if remote_tip and not remote.git.is_ancestor(remote_tip, tip):
         raise GitError(
             f"{remote.name}/{branch} has commits that your branch lacks, perhaps a reviewer's. "
             f"Bring them in, then propose again:\n  git switch {branch}\n"

@@ -1,5 +1,6 @@
 """Have the Curator rewrite, split or drop one bullet, as a person's comment asks."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from acegit.playbook.delta import Add, Delta, Remove, Update, Vote
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
 from acegit.store import undo
+from acegit.store.exports import keep_current
 from acegit.store.store import Plan, Store
 from acegit.text import one_line
 
@@ -34,8 +36,10 @@ class CannotRevise(AcegitError):
     """Asking again would not help: the bullet is pinned or gone, or the comment is too long."""
 
 
-def revise(store: Store, bullet_id: str, comment: str, choice: ModelOptions) -> Revision:
-    """Revise a bullet on the current branch."""
+def revise(
+    store: Store, bullet_id: str, comment: str, choice: ModelOptions, notify: Callable[[str], None]
+) -> Revision:
+    """Revise a bullet on the current branch, and refresh the exports."""
     if not comment.strip():
         raise UsageError("--comment must say what to change")
     book = store.read_with_rejections()
@@ -44,6 +48,8 @@ def revise(store: Store, bullet_id: str, comment: str, choice: ModelOptions) -> 
     model = Models.choose(choice, book.settings, store.git.config).of("curator")
     plan, said = ask_curator(model, book, bullet, comment, "a comment")
     landed = store.write(plan)
+    if landed:
+        keep_current(store, notify)
     return Revision(bullet.id, landed.commit if landed else None, " ".join(said))
 
 

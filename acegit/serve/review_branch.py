@@ -8,8 +8,9 @@ from acegit.playbook.apply import apply_model_delta
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.delta import Delta
 from acegit.playbook.snapshot import Snapshot
-from acegit.serve.carry_over import carry_over
 from acegit.store.branches import branch_state
+from acegit.store.copy_commits import copy_unreviewed
+from acegit.store.git import refs
 from acegit.store.store import Committed, Store
 
 TRUNKS = ("refs/remotes/origin/HEAD", "refs/heads/master", "refs/heads/main")
@@ -85,8 +86,20 @@ class ReviewBranch:
             return change
 
         if target.follows:
-            carry_over(self.store, target.follows, target.approved, target.branch)
+            self._carry_over(target.follows, target)
         return self.store.write(plan, branch=target.branch, start=target.approved.commit)
+
+    def _carry_over(self, old_tip: str, target: Target) -> None:
+        """Start the new branch with the deltas that came too late for the old one's merge."""
+        start = target.approved.commit
+
+        def build(tip: str | None) -> str | None:
+            if tip:
+                return None
+            copied = copy_unreviewed(self.store.git, old_tip, start, start)
+            return None if copied == start else copied
+
+        refs.advance(self.store.git, target.branch, build)
 
     def ever_landed(self, key: str) -> bool:
         """Whether any commit that git still knows of recorded this sample."""

@@ -120,3 +120,13 @@ def test_only_the_pull_requests_bullets_change_and_the_prompt_is_the_bases(repo,
     assert "does not add or edit that bullet" in github.review_comments[2]["body"]
     github.pulls[0]["head"]["repo"] = FORK
     assert "from a fork" in repo.ace("revise", "--pr", 1, code=1).stderr
+
+
+def test_a_revision_reaches_agents_md(repo):
+    repo.write("playbooks/demo/playbook.yaml", "format: 1\nexports: [{path: AGENTS.md}]\n")
+    repo.commit()
+    bullet = repo.add("Be brief.")
+    repo.ace("export")
+    repo.ace("revise", bullet, "--comment", "Say: Be kind.")
+    exported = repo.git("show", "HEAD:AGENTS.md")
+    assert "Be kind." in exported and "Be brief." not in exported

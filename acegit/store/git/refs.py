@@ -30,7 +30,7 @@ def advance(git: Git, branch: str | None, build: Callable[[str | None], str | No
     ref = f"refs/heads/{branch}" if branch else "HEAD"
     if branch and (branch.startswith("-") or branch == "HEAD" or not _well_formed(git, ref)):
         raise GitError(f"{branch!r} is not a valid branch name")
-    with _write_lock(git):
+    with write_lock(git):
         while True:
             checkout = _checkout_of(git, branch)
             tip = git.find(ref)
@@ -45,7 +45,7 @@ def _well_formed(git: Git, ref: str) -> bool:
 
 
 @contextmanager
-def _write_lock(git: Git) -> Iterator[None]:
+def write_lock(git: Git) -> Iterator[None]:
     """Two fast-forwards in one work tree can tangle its index. The system frees it on a kill."""
     from filelock import FileLock, Timeout
 
