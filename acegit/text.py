@@ -89,9 +89,14 @@ def shorten(text: str, width: int) -> str:
     )
 
 
+def encoding_of(data: bytes) -> str:
+    """Return the encoding that a byte order mark names, or else UTF-8."""
+    return next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+
+
 def decode(data: bytes, source: str, encoding: str | None = None) -> str:
     """UTF-8, or what a byte order mark says. Other encodings cannot be told apart safely."""
-    chosen = encoding or next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    chosen = encoding or encoding_of(data)
     try:
         text = data.decode(chosen)
     except UnicodeError as error:

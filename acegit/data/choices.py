@@ -10,6 +10,7 @@ from acegit.data.names import CHOICES
 from acegit.data.rows import Row, cell
 from acegit.text import whole
 
+_ENOUGH_LABELS = 1000
 _COLUMN = re.compile(r"(?:option|choice|ans|ending|op)_?([a-j\d])|([a-j])")
 _OWN_LETTER = re.compile(r"\(?([A-Za-z])[).:]\s*")
 _MARK = re.compile(r"(?<!\S)\(([A-Za-z])\)|^[ \t]*([A-Za-z])[).:](?!\w\.)", re.MULTILINE)
@@ -78,16 +79,35 @@ def _choices(
     return Choices(tuple(texts), columns, whole(as_text(mark)))
 
 
-def label_style(labelled: Sequence[tuple[str, Choices]]) -> str:
-    """Tell how most of a file's labels name a choice: `letter`, `text`, `0`, `1`, or "" for none.
+class LabelStyles:
+    """Counts how a file's labels name a choice: by `letter`, by `text`, or by number.
 
-    `0` and `1` stand for a choice's number, counted from there. One row cannot show which is
+    The styles `0` and `1` are numbers, counted from there. One row cannot show which style is
     meant, as its choices may be letters or numbers themselves.
     """
-    styles = ("letter", "text", "0", "1")
-    fits = {s: sum(chosen(*pair, s) is not None for pair in labelled) for s in styles}
-    best = max(styles, key=fits.__getitem__)
-    return best if fits[best] * 2 > len(labelled) else ""
+
+    def __init__(self) -> None:
+        self._fits = dict.fromkeys(("letter", "text", "0", "1"), 0)
+        self._labels = 0
+        self._shows_first = False
+
+    def add(self, label: str, choices: Choices) -> None:
+        self._labels += 1
+        self._shows_first = choices.first is not None
+        for style in self._fits:
+            if chosen(label, choices, style):
+                self._fits[style] += 1
+
+    def best(self) -> str:
+        """Return the style of most labels, or "" if there is none."""
+        style = max(self._fits, key=self._fits.__getitem__)
+        return style if self._fits[style] * 2 > self._labels else ""
+
+    def need_more(self) -> bool:
+        """Return whether further rows might well change the best style."""
+        if 0 < self._labels < _ENOUGH_LABELS:
+            return True
+        return self.best() == "0" and self._fits["0"] == self._fits["1"] and not self._shows_first
 
 
 def chosen(label: str, choices: Choices, style: str) -> str | None:

@@ -36,6 +36,7 @@ class Columns:
         """What the user should know about how rows were read, with the number of rows."""
         self.evaluations: dict[str, None] = {}
         """The keys of the evaluations that traces had."""
+        self._own: dict[str, str] = {}
         self._taken: dict[str, dict[str, None]] = {part: {} for part in _PARTS}
 
     def free(self, usual: Iterable[str]) -> tuple[str, ...]:
@@ -59,14 +60,16 @@ class Columns:
             ] += 1
         return said
 
-    def notices(self, rows: Sequence[Row]) -> Iterator[str]:
+    def see(self, row: Row) -> None:
+        """Note the columns that a sample's row fills, under the user's own names."""
+        for name in row.original:
+            key = column_key(str(name))
+            if key not in self._own and is_filled(row.cells.get(key)):
+                self._own[key] = str(name) or "(no name)"
+
+    def notices(self) -> Iterator[str]:
         """Say which columns were taken and which were left out, and then each remark."""
-        own: dict[str, str] = {}
-        for row in rows:
-            for name in row.original:
-                key = column_key(str(name))
-                if key not in own and is_filled(row.cells.get(key)):
-                    own[key] = str(name) or "(no name)"
+        own = self._own
         used = {key for keys in self._taken.values() for key in keys}
         used |= {key.partition(".")[0] for key in used}
         parts = [

@@ -1,13 +1,14 @@
 """The rows of JSON Lines, of a JSON array, or of an object that wraps one."""
 
-import json
-import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from acegit.data.chat_logs import is_chat, is_message
-from acegit.data.names import WEAK
+from acegit.data.data_file import DataFile
+from acegit.data.json_stream import InvalidJson, JsonStream
+from acegit.data.names import OTHER_MESSAGES, SPANS, WEAK
 from acegit.data.rows import Row, column_key, keyed_cells
 from acegit.errors import InputError
 from acegit.text import one_line
@@ -15,60 +16,83 @@ from acegit.text import one_line
 Notify = Callable[[str], None]
 Object = dict[str, Any]
 
-_GAP = re.compile(r"(?:[\s,\ufeff]++|(?:#|//)[^\n]*+)*+")
+
+class _JsonObject(NamedTuple):
+    array: int
+    """Equal for the objects of one array, and for those between two arrays."""
+    line: int
+    value: Object
 
 
-def json_rows(text: str, source: str, known: Collection[str], notify: Notify) -> Iterator[Row]:
-    """Return the rows. Bare chat messages in one array, or one to a line, make one row."""
+def json_rows(file: DataFile, known: Collection[str], notify: Notify) -> Iterator[Row]:
+    """Yield the rows. Bare chat messages in one array, or one to a line, make one row."""
     usual = set(known) - WEAK
+    own = {*usual, *OTHER_MESSAGES} - set(SPANS)
 
-    def conversation(found: tuple[int, int, Object]) -> tuple[int, object]:
-        array, _, value = found
-        return array, value.get("conversation_id", value.get("session_id"))
+    @cache
+    def notify_once(notice: str) -> None:
+        notify(f"{file.name}: {notice}")
 
-    for _, group in groupby(_objects(text, source, notify), conversation):
-        found = [(line, value) for _, line, value in group]
-        values = [value for _, value in found]
-        bare = is_message(values[0]) and not any(
-            column_key(key) in usual for value in values for key in value
-        )
-        if bare:
-            found = [(found[0][0], {"messages": values})]
-        for line, value in found:
-            for item in _unwrapped(value, known, usual, lambda text: notify(f"{source}: {text}")):
-                yield Row(line, keyed_cells(item.items(), known, source, line), item)
+    objects = _objects(file, lambda key: column_key(key) in own, notify)
+    for _, group in groupby(objects, _conversation):
+        for _, line, value in _with_messages_joined(group, usual):
+            for item in _unwrapped(value, known, usual, notify_once):
+                yield Row(line, keyed_cells(item.items(), known, file.name, line), item)
 
 
-def _objects(text: str, source: str, notify: Notify) -> Iterator[tuple[int, int, Object]]:
-    """Return each object with the number of its array and its line."""
-    decoder = json.JSONDecoder(strict=False)
-    position = counted = array = 0
-    line, in_array, any_row = 1, False, False
-    while (gap := _GAP.match(text, position)) and (position := gap.end()) < len(text):
-        line, counted = line + text.count("\n", counted, position), position
-        if text[position] == "[]"[in_array]:
-            in_array, position, array = not in_array, position + 1, array + 1
+def _objects(
+    file: DataFile, is_own: Callable[[str], bool], notify: Notify
+) -> Iterator[_JsonObject]:
+    stream = JsonStream(file)
+    array = 0
+    line = 1
+    in_array = any_row = False
+    while first := stream.peek():
+        line = stream.line
+        if stream.skip("]" if in_array else "["):
+            in_array = not in_array
+            array += 1
             continue
+        may_be_half_written = any_row and not in_array and first == "{"
         try:
-            value, position = decoder.raw_decode(text, position)
-        except RecursionError:
-            raise InputError(source, line, "it is nested too deeply") from None
-        except ValueError as error:
-            if any_row and not in_array and text[position] == "{" and "\n" not in text[position:]:
-                notify(f"{source}, line {line} is only half written; left for the next run")
-                return
-            cause = getattr(error, "msg", "a number is too long").removesuffix(" at")
-            at = getattr(error, "lineno", line)
-            where = f" (noticed on line {at})" if at != line else ""
-            raise InputError(source, line, f"not valid JSON: {cause}{where}") from None
-        if is_chat(value):
-            value = {"messages": value}
-        if not isinstance(value, dict):
-            raise InputError(source, line, 'a sample must be an object: {"question": "..."}')
-        any_row = True
-        yield array, line, value
+            for value in stream.pieces(is_own):
+                yield _JsonObject(array, line, _as_object(value, file.name, line))
+                any_row = True
+                may_be_half_written = False
+        except InvalidJson as error:
+            if not (may_be_half_written and error.line == line and stream.is_on_unfinished_line()):
+                raise
+            notify(f"{file.name}, line {line} is only half written; left for the next run")
+            return
     if in_array:
-        raise InputError(source, line, "it is cut off: the JSON array is never closed")
+        raise InputError(file.name, line, "it is cut off: the JSON array is never closed")
+
+
+def _as_object(value: object, source: str, line: int) -> Object:
+    if is_chat(value):
+        return {"messages": value}
+    if not isinstance(value, dict):
+        raise InputError(source, line, 'a sample must be an object: {"question": "..."}')
+    return value
+
+
+def _conversation(found: _JsonObject) -> tuple[int, object]:
+    return found.array, found.value.get("conversation_id", found.value.get("session_id"))
+
+
+def _with_messages_joined(
+    group: Iterable[_JsonObject], usual: Collection[str]
+) -> Iterator[_JsonObject]:
+    """Yield the objects, or one object that holds them all if they are bare chat messages."""
+    held: list[_JsonObject] = []
+    rest = iter(group)
+    for found in rest:
+        held.append(found)
+        if not is_message(held[0].value) or any(column_key(key) in usual for key in found.value):
+            yield from held
+            yield from rest
+            return
+    yield held[0]._replace(value={"messages": [found.value for found in held]})
 
 
 def _unwrapped(

@@ -45,7 +45,7 @@ def _label(row: Row, column: str) -> Label:
     # A list of numbers or of lists is one answer, such as a sorted array.
     if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
         return Label(text, column, tuple(filter(None, map(as_text, listed))))
-    return Label(_checked(text, row.decimal_comma), column)
+    return Label(_checked(text, row), column)
 
 
 def _answer_spans(value: object) -> list[str] | None:
@@ -61,12 +61,15 @@ def _answer_spans(value: object) -> list[str] | None:
     return list(dict.fromkeys(map(as_text, texts))) if isinstance(texts, list) else None
 
 
-def _checked(label: str, decimal_comma: bool | None) -> str:
+def _checked(label: str, row: Row) -> str:
     if label in _FORMULA_ERRORS:
         raise Unreadable(f"the label {label} is a spreadsheet's error; mend it or empty the cell")
+    if not _COMMA_NUMBER.fullmatch(label) or not re.search(r"[.,\s]", label):
+        return label
+    decimal_comma = row.decimal_comma()
     if decimal_comma is None and re.fullmatch(r"-?\d{1,3},\d{3}", label):
         plain, decimal = label.replace(",", ""), label.replace(",", ".")
         raise Unreadable(f"the label {label} can be read in two ways; write {plain} or {decimal}")
-    if decimal_comma and _COMMA_NUMBER.fullmatch(label):
+    if decimal_comma:
         return re.sub(r"[.\s]", "", label).replace(",", ".")
     return label

@@ -1,15 +1,20 @@
 """Load samples from what the user names: files, folders, stdin, or rows in memory."""
 
+import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import TypeGuard
 
+from acegit.data.data_file import unreadable
 from acegit.data.folders import data_files
 from acegit.data.layout import Layout
-from acegit.data.read import read_mappings, read_samples
+from acegit.data.read import Notify, read_mappings, read_samples
 from acegit.data.sample import Sample
 from acegit.data.sessions.read import read_named_log, without_copies
 from acegit.errors import InputError
@@ -20,61 +25,83 @@ Data = FileName | Iterable[FileName] | Iterable[Mapping[str, object]]
 
 
 def load_samples(
-    data: Data,
-    layout: Layout,
-    folder: Path,
-    notify: Callable[[str], None],
-    limit: int | None = None,
+    data: Data, layout: Layout, folder: Path, notify: Notify, limit: int | None = None
 ) -> list[Sample]:
-    """Return the samples in order. Paths are taken from `folder`, and `-` is stdin."""
+    """Return the samples in order. Paths are taken from `folder`, and `-` is stdin.
+
+    With a `limit`, reading stops after that many samples.
+    """
     if isinstance(data, Mapping):
         raise InputError("the data", None, "it is one mapping; give a list of rows")
-    items = [data] if isinstance(data, str | os.PathLike) else list(data)
-    names = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
-    if not names or len(names) < len(items):
-        return read_mappings(items, layout, notify)[:limit]
-    files: dict[str, str] = {}
-    for name in (file for given in names for file in data_files(folder, given, notify)):
-        path = os.path.realpath(folder / Path(name).expanduser())
-        if path in files:
-            notify(f"{name} is named twice, and is read once")
-        files.setdefault(path, name)
+    items: Iterator[object] = iter([data] if isinstance(data, str | os.PathLike) else data)
+    first = list(islice(items, 1))
+    if not first or not _is_name(first[0]):
+        return read_mappings(chain(first, items), layout, notify, limit)
+    given = [*first, *items]
+    names = [os.fspath(item) for item in given if _is_name(item)]
+    if len(names) < len(given):
+        raise InputError("the data", None, "it mixes rows and files; give rows, or file names only")
     samples: list[Sample] = []
     said: Counter[str] = Counter()
-    for name in files.values():
-        samples += _read_file(folder, name, layout, partial(_once, notify, said, name))
-    if repeats := said.total() - len(said):
+    for name in _files(names, folder, notify):
+        if limit is not None and len(samples) >= limit:
+            samples = without_copies(samples)
+            if len(samples) >= limit:
+                break
+        samples += _read_file(folder, name, layout, partial(_once, notify, said, name), limit)
+    repeats = said.total() - len(said)
+    if repeats:
         notify(f"not shown: {counted(repeats, 'notice')} that other files repeat")
     return without_copies(samples)[:limit]
 
 
-def _once(notify: Callable[[str], None], said: Counter[str], name: str, notice: str) -> None:
+def _is_name(item: object) -> TypeGuard[FileName]:
+    return isinstance(item, str | os.PathLike)
+
+
+def _files(names: list[str], folder: Path, notify: Notify) -> list[str]:
+    """Return each file once, with every folder replaced by the data files in it."""
+    files: dict[str, str] = {}
+    for given in names:
+        for name in data_files(folder, given, notify):
+            path = os.path.realpath(folder / Path(name).expanduser())
+            if path in files:
+                notify(f"{name} is named twice, and is read once")
+            files.setdefault(path, name)
+    return list(files.values())
+
+
+def _once(notify: Notify, said: Counter[str], name: str, notice: str) -> None:
     """Pass a notice on unless an earlier file gave the same, as a folder may hold thousands."""
-    said[text := notice.removeprefix(f"{name}: ")] += 1
+    text = notice.removeprefix(f"{name}: ")
+    said[text] += 1
     if said[text] == 1:
         notify(notice)
 
 
 def _read_file(
-    folder: Path, name: str, layout: Layout, notify: Callable[[str], None]
+    folder: Path, name: str, layout: Layout, notify: Notify, limit: int | None
 ) -> list[Sample]:
-    path, source = folder / Path(name).expanduser(), "stdin" if name == "-" else name
-    # A session log is streamed, but a pipe can be read only once.
-    piped = read_bytes(folder, name) if name == "-" or not os.path.isfile(path) else None  # noqa: PTH113
+    path = folder / Path(name).expanduser()
+    source = "stdin" if name == "-" else name
+    is_file = name != "-" and os.path.isfile(path)  # noqa: PTH113 (Path raises on a long name)
+    content = path if is_file else read_bytes(folder, name)
     if not layout.inputs:
-        episodes = read_named_log(path if piped is None else piped, source, notify)
+        episodes = read_named_log(content, source, notify)
         if episodes is not None:
             return episodes
-    data = read_bytes(folder, name) if piped is None else piped
-    return read_samples(data, source, layout, notify)
+    return read_samples(content, source, layout, notify, limit)
 
 
 def read_bytes(folder: Path, name: str) -> bytes:
-    if name == "-":
-        return sys.stdin.buffer.read(LARGEST_DATA + 1)
-    path = folder / Path(name).expanduser()
+    """Return a whole file, or for `-` all of stdin. Raises InputError if it is too large."""
+    data = io.BytesIO()
     try:
-        refuse_if_larger(path.stat().st_size, LARGEST_DATA, name)
-        return path.read_bytes()
+        path = folder / Path(name).expanduser()
+        with nullcontext(sys.stdin.buffer) if name == "-" else path.open("rb") as stream:
+            while block := stream.read(2**20):
+                data.write(block)
+                refuse_if_larger(data.tell(), LARGEST_DATA, "stdin" if name == "-" else name)
     except OSError as error:
-        raise InputError(name, None, (error.strerror or "it cannot be read").lower()) from error
+        raise unreadable(name, error) from error
+    return data.getvalue()

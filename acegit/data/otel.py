@@ -49,11 +49,9 @@ def read_spans(row: Row, columns: Columns) -> list[Span]:
     return [_span(span, row, beside, columns) for span in _spans(_lower(row.cells))]
 
 
-def by_trace(spans: Sequence[Span]) -> list[list[Span]]:
-    traces: dict[str, list[Span]] = {}
-    for span in spans:
-        traces.setdefault(span.trace, []).append(span)
-    return list(traces.values())
+def has_task(span: Span) -> bool:
+    """Return whether a trace with this span is sure to have an input."""
+    return any(step.speaker == "user" for step in (*span.steps, *span.outline[:1]))
 
 
 def read_trace(spans: Sequence[Span], columns: Columns) -> Sample:

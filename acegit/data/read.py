@@ -1,150 +1,252 @@
-"""Read a data file, or a program's rows, into samples."""
+"""Read a data file, or a program's rows, into samples. Rows are read one at a time."""
 
-import codecs
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
+from acegit.data.choices import Choices, LabelStyles, read_choices
 from acegit.data.columns import Columns, column_names, is_filled
+from acegit.data.data_file import DataFile
 from acegit.data.feedback import Unreadable, as_text
 from acegit.data.json_rows import json_rows
 from acegit.data.layout import Layout
-from acegit.data.otel import Span, by_trace, holds_spans, read_spans, read_trace
+from acegit.data.otel import Span, has_task, holds_spans, read_spans, read_trace
+from acegit.data.packed_row import PackedRow, pack_row
 from acegit.data.row_samples import read_sample, with_choices
 from acegit.data.rows import Row, cell, column_key, memory_rows
 from acegit.data.sample import Sample
 from acegit.data.table_rows import table_rows
 from acegit.errors import InputError
-from acegit.text import LARGEST_DATA, counted, decode, one_line, refuse_if_larger
+from acegit.text import LARGEST_DATA, counted, one_line, refuse_if_larger
 
 Notify = Callable[[str], None]
+_Keep = Callable[[Mapping[str, object]], Mapping[str, object] | PackedRow]
 
+MOST_SAMPLES = 3_000_000
 LONGEST_SAMPLE = 10_000_000
 LONGEST_TASK = 2_000_000
 """In characters. A task goes to the model whole, while a trace's steps are shortened."""
 
 _JSON_START = re.compile(r"\s*+(?:(?:#|//)[^\n]*+\s*+)*+(?:\{|\[\s*+[\[\]{\"])")
-_BINARY = {
-    b"PK\x03\x04": "this is a workbook or an archive; save it as CSV",
-    b"\x1f\x8b": "this is compressed with gzip; unpack it first",
-    b"PAR1\x15": "this is a Parquet file; save it as JSON Lines",
-}
+_TAKE_FEWER = "split it, or take its first samples with --limit"
 
 
 def read_samples(
-    data: bytes, source: str, layout: Layout | None = None, notify: Notify = lambda notice: None
+    content: Path | bytes,
+    source: str,
+    layout: Layout | None = None,
+    notify: Notify = lambda notice: None,
+    limit: int | None = None,
 ) -> list[Sample]:
-    """Return every sample of a file, in order. `source` names the file in messages."""
+    """Return a file's samples in order, or its first `limit`. `source` names it in messages."""
+    if limit is None and isinstance(content, Path):
+        refuse_if_larger(content.stat().st_size, LARGEST_DATA, source)
     columns = Columns(layout or Layout())
-    return _samples(_file_rows(data, source, columns, notify), source, columns, notify)
+    rows = _file_rows(DataFile(content, source, columns.layout.encoding), columns, notify)
+    with suppress(MemoryError):
+        return _SampleReader(source, columns, notify, limit, pack_row).read(rows)
+    # Raised here, after the samples that filled the memory have been let go.
+    raise InputError(source, None, f"it does not fit in the memory that is free; {_TAKE_FEWER}")
 
 
-def read_mappings(items: Iterable[object], layout: Layout, notify: Notify) -> list[Sample]:
+def read_mappings(
+    items: Iterable[object], layout: Layout, notify: Notify, limit: int | None = None
+) -> list[Sample]:
     """Return the samples of a program's rows. Each keeps its own mapping as `row`."""
     columns = Columns(layout)
-    rows = list(memory_rows(items, "the data", columns.known))
-    return _samples(rows, "the data", columns, notify)
+    rows = memory_rows(items, "the data", columns.known)
+    return _SampleReader("the data", columns, notify, limit, lambda row: row).read(rows)
 
 
-def _file_rows(data: bytes, source: str, columns: Columns, notify: Notify) -> list[Row]:
+def _file_rows(file: DataFile, columns: Columns, notify: Notify) -> Iterator[Row]:
     """Return the rows of JSON or of a table, told apart by the file's name or its content."""
-    refuse_if_larger(len(data), LARGEST_DATA, source)
-    for start, cause in _BINARY.items():
-        if data.startswith(start):
-            raise InputError(source, None, cause)
-    encoding = columns.layout.encoding
-    text = decode(data if encoding else _to_last_whole_character(data), source, encoding)
-    if text.startswith("```"):  # Pasted from a chat. The empty line keeps the line numbers right.
-        text = "\n" + text.partition("\n")[2].rstrip().removesuffix("```")
-    if source.lower().endswith((".json", ".jsonl", ".ndjson")) or (
-        _JSON_START.match(text) and not source.lower().endswith((".csv", ".tsv"))
-    ):
-        return list(json_rows(text, source, columns.known, notify))
-    numbered = columns.layout.inputs and all(map(str.isdigit, columns.named))
-    numbers = columns.named if numbered else []
-    return table_rows(text, source, columns.known, numbers) if text.strip() else []
+    name = file.name.lower()
+    if name.endswith((".json", ".jsonl", ".ndjson")):
+        return json_rows(file, columns.known, notify)
+    if not name.endswith((".csv", ".tsv")) and _JSON_START.match(file.start()):
+        return json_rows(file, columns.known, notify)
+    is_numbered = columns.layout.inputs and all(key.isdigit() for key in columns.named)
+    return table_rows(file, columns.known, columns.named if is_numbered else [])
 
 
-def _to_last_whole_character(data: bytes) -> bytes:
-    """Cut off half a character at the end, which a log that is being written may have."""
-    if not data.startswith(b"{"):
-        return data
-    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
-    decoder.decode(data[-4:])
-    return data[: len(data) - len(decoder.getstate()[0])]
+class _SampleReader:
+    def __init__(
+        self, source: str, columns: Columns, notify: Notify, limit: int | None, keep: _Keep
+    ) -> None:
+        self._source = source
+        self._file_name = PurePath(source).name
+        self._columns = columns
+        self._notify = notify
+        self._limit = sys.maxsize if limit is None else limit
+        self._keep = keep
+        self._id_column = column_key(columns.layout.id or "")
+        self._unseen = [key for key in (*columns.named, self._id_column) if key]
+        """The columns that the user named, and that no row has had yet."""
+        self._found: list[Sample | list[Span]] = []
+        """In the file's order. A trace is its spans, since a later row may bring another."""
+        self._row_samples = 0
+        self._spans: dict[str, list[Span]] = {}
+        self._traces_with_task: set[str] = set()
+        self._choices: dict[int, Choices] = {}
+        """By the place of their task in `_found`."""
+        self._styles = LabelStyles()
+
+    def read(self, rows: Iterable[Row]) -> list[Sample]:
+        first = None
+        for number, (row, shares_line) in enumerate(_with_shared_lines(rows), 1):
+            first = first or row
+            where = f"row {number}" if shares_line else f"line {row.line}"
+            with _blaming(self._source, row.line, f"{where}: " if shares_line else ""):
+                self._add(row, where)
+            if len(self._found) > MOST_SAMPLES:
+                cause = f"it has more than the limit of {MOST_SAMPLES:,} samples; {_TAKE_FEWER}"
+                raise InputError(self._source, None, cause)
+            if self._is_full() and not self._needs_later_rows():
+                break
+        samples = self._finish()
+        if self._spans and not samples:
+            cause = "no span holds messages; turn on content capture in the instrumentation"
+            raise InputError(self._source, None, cause)
+        if first is None or not samples:
+            raise InputError(self._source, None, "there are no samples in it")
+        if self._unseen and not self._spans:
+            cause = f"there is no column `{self._unseen[0]}`; {column_names(first)}"
+            raise InputError(self._source, None, cause)
+        self._report(samples)
+        return samples[: self._limit]
+
+    def _is_full(self) -> bool:
+        return self._row_samples + len(self._traces_with_task) >= self._limit
+
+    def _needs_later_rows(self) -> bool:
+        """Return whether the first samples could differ from those of the whole file."""
+        return bool(self._spans or self._unseen) or self._styles.need_more()
+
+    def _add(self, row: Row, where: str) -> None:
+        if holds_spans(row):
+            for span in read_spans(row, self._columns):
+                self._add_span(span)
+        elif any(map(is_filled, row.cells.values())):
+            self._add_sample(row, where)
+        self._unseen = [
+            key
+            for key in self._unseen
+            if key not in self._columns.evaluations and cell(row.cells, key) is None
+        ]
+
+    def _add_span(self, span: Span) -> None:
+        if span.trace not in self._spans:
+            if self._is_full():
+                return
+            self._spans[span.trace] = []
+            self._found.append(self._spans[span.trace])
+        self._spans[span.trace].append(span)
+        if has_task(span):
+            self._traces_with_task.add(span.trace)
+
+    def _add_sample(self, row: Row, where: str) -> None:
+        columns = self._columns
+        sample = read_sample(row, columns)
+        _require_short(sample)
+        if not sample.input:
+            # Nobody can mend a log, so one odd trace must not block the rest.
+            self._notify(f"{self._source}, {where}: the trace has no task in it; left out")
+            return
+        columns.see(row)
+        choices = None
+        if sample.output is None:
+            choices = read_choices(row, columns.choices, columns.named)
+        if choices and sample.label:
+            self._styles.add(sample.label, choices)
+        if self._is_full():
+            return
+        if choices:
+            self._choices[len(self._found)] = choices
+        own_id = as_text(cell(row.cells, self._id_column)) if self._id_column else ""
+        self._found.append(self._to_hold(sample, where, own_id, row.original))
+        self._row_samples += 1
+
+    def _to_hold(
+        self, sample: Sample, where: str, own_id: str, row: Mapping[str, object]
+    ) -> Sample:
+        """Return the sample with its place, its source and its row."""
+        # The ledger is shared, so it never gets a folder of the user's machine.
+        source = one_line(own_id or f"{self._file_name}, {where}", 200)
+        place = f"{self._source}, {where}"
+        return replace(
+            sample,
+            place=source if place == source else place,
+            source=source,
+            row=self._keep(row),
+            # Most rows repeat these, and one copy is enough.
+            label=sample.label and sys.intern(sample.label),
+            policy=sys.intern(sample.policy),
+        )
+
+    def _finish(self) -> list[Sample]:
+        """Return the samples, now that all spans and the style of the labels are known."""
+        style = self._styles.best()
+        samples = []
+        # Taken from the end, so that each one's parts are freed as its sample is made.
+        self._found.reverse()
+        for place in range(len(self._found)):
+            found = self._found.pop()
+            sample = self._trace(found) if isinstance(found, list) else found
+            if place in self._choices:
+                sample = with_choices(sample, self._choices.pop(place), style, self._columns)
+                sample = replace(sample, row=self._keep(sample.row))
+            if sample.input:
+                samples.append(sample)
+        return samples
+
+    def _trace(self, spans: list[Span]) -> Sample:
+        line = spans[0].line
+        with _blaming(self._source, line):
+            trace = read_trace(spans, self._columns)
+            _require_short(trace)
+        return self._to_hold(trace, f"line {line}", trace.source, {})
+
+    def _report(self, samples: list[Sample]) -> None:
+        traces = len(samples) - self._row_samples
+        if traces:
+            spans = sum(map(len, self._spans.values()))
+            notice = f"{self._source}: {counted(traces, 'trace')} from {counted(spans, 'span')}"
+            without_task = len(self._spans) - traces
+            if without_task:
+                notice += f"; left out: {counted(without_task, 'trace')} with no user message"
+            self._notify(notice)
+        if self._id_column and self._row_samples:
+            self._columns.take("id", [self._id_column])
+        for notice in self._columns.notices():
+            self._notify(f"{self._source}: {notice}")
+        last = samples[-1]
+        if len(samples) > 1 and last.input.casefold().rstrip(":") in ("total", "sum", "average"):
+            self._notify(f"{last.place} looks like a spreadsheet's total, but is read as a sample")
 
 
-def _samples(rows: Sequence[Row], source: str, columns: Columns, notify: Notify) -> list[Sample]:
-    per_line = Counter(row.line for row in rows)
-    own_id = column_key(columns.layout.id or "")
-    found: list[tuple[Row, Sample]] = []
-    spans: list[Span] = []
-    for number, row in enumerate(rows, 1):
-        where = f"line {row.line}" if per_line[row.line] == 1 else f"row {number}"
-        with _blaming(source, row.line, "" if per_line[row.line] == 1 else f"{where}: "):
-            if holds_spans(row):
-                spans += read_spans(row, columns)
-            elif any(map(is_filled, row.cells.values())):
-                name = as_text(cell(row.cells, own_id)) if own_id else ""
-                sample = _placed(read_sample(row, columns), source, where, name)
-                if sample.input:
-                    found.append((row, sample))
-                else:
-                    # Nobody can mend a log, so one odd trace must not block the rest.
-                    notify(f"{sample.place}: the trace has no task in it; left out")
-    lines = [row.line for row, _ in found]
-    samples = [*zip(lines, with_choices(found, columns), strict=True)]
-    samples += _traces(spans, source, columns, notify)
-    if spans and not samples:
-        cause = "no span holds messages; turn on content capture in the instrumentation"
-        raise InputError(source, None, cause)
-    if not samples:
-        raise InputError(source, None, "there are no samples in it")
-    for name in () if spans else filter(None, [*columns.named, own_id]):
-        if name not in columns.evaluations and all(cell(r.cells, name) is None for r in rows):
-            cause = f"there is no column `{name}`; {column_names(rows[0])}"
-            raise InputError(source, None, cause)
-    columns.take("id", [own_id] if own_id and found else [])
-    for notice in columns.notices([row for row, _ in found]):
-        notify(f"{source}: {notice}")
-    last = samples[-1][1]
-    if len(samples) > 1 and last.input.casefold().rstrip(":") in ("total", "sum", "average"):
-        notify(f"{last.place} looks like a spreadsheet's total, but is read as a sample")
-    return [sample for _, sample in sorted(samples, key=lambda pair: pair[0])]
+def _with_shared_lines(rows: Iterable[Row]) -> Iterator[tuple[Row, bool]]:
+    """Yield each row, and whether another row starts on its line."""
+    held = None
+    held_shares = False
+    for row in rows:
+        shares = held is not None and held.line == row.line
+        if held:
+            yield held, held_shares or shares
+        held, held_shares = row, shares
+    if held:
+        yield held, held_shares
 
 
-def _traces(
-    spans: Sequence[Span], source: str, columns: Columns, notify: Notify
-) -> list[tuple[int, Sample]]:
-    found, without_task = [], 0
-    for members in by_trace(spans):
-        line = members[0].line
-        with _blaming(source, line):
-            trace = read_trace(members, columns)
-            if trace.input:
-                found.append((line, _placed(trace, source, f"line {line}", trace.source)))
-            else:
-                without_task += 1
-    if found:
-        left = f"; left out: {counted(without_task, 'trace')} with no user message"
-        read = f"{counted(len(found), 'trace')} from {counted(len(spans), 'span')}"
-        notify(f"{source}: {read}{left if without_task else ''}")
-    return found
-
-
-def _placed(sample: Sample, source: str, where: str, name: str) -> Sample:
-    """Return the sample with its place and its source. Raises Unreadable if it is too long."""
-    whole = (sample.input, sample.label, sample.output, sample.feedback, sample.policy)
-    task = whole[:2] if sample.output is None else ()
-    for kind, texts, limit in (("task", task, LONGEST_TASK), ("trace", whole, LONGEST_SAMPLE)):
-        if (size := sum(len(text or "") for text in texts)) > limit:
-            raise Unreadable(f"it has {size:,} characters; the limit for a {kind} is {limit:,}")
-    # The ledger is shared, so it never gets a folder of the user's machine.
-    name = one_line(name or f"{PurePath(source).name}, {where}", 200)
-    return replace(sample, place=f"{source}, {where}", source=name)
+def _require_short(sample: Sample) -> None:
+    size = len(sample.input) + len(sample.label or "")
+    if sample.output is None and size > LONGEST_TASK:
+        raise Unreadable(f"it has {size:,} characters; the limit for a task is {LONGEST_TASK:,}")
+    size += len(sample.output or "") + len(sample.feedback or "") + len(sample.policy)
+    if size > LONGEST_SAMPLE:
+        raise Unreadable(f"it has {size:,} characters; the limit for a trace is {LONGEST_SAMPLE:,}")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from acegit.data import names
 from acegit.data.chat_logs import is_chat, is_reply, read_messages, read_policy, read_response
-from acegit.data.choices import Choices, chosen, label_style, listed_choices, read_choices
+from acegit.data.choices import Choices, chosen, listed_choices
 from acegit.data.columns import Columns, column_names, filled
 from acegit.data.evaluations import read_evaluations
 from acegit.data.feedback import (
@@ -38,7 +38,7 @@ class _Texts(NamedTuple):
 
 
 def read_sample(row: Row, columns: Columns) -> Sample:
-    """Return a row's sample, without its choices. A trace's input may be empty."""
+    """Return a row's sample, without its choices and its `row`. A trace's input may be empty."""
     label = (None if columns.layout.label else best_target(row)) or read_label(row, columns.labels)
     other = None if label else _other_label(row, columns)
     texts = _texts(row, columns, labelled=bool(label or other))
@@ -53,7 +53,7 @@ def read_sample(row: Row, columns: Columns) -> Sample:
         _refuse_without_task(row, columns, label, output)
     # In a table of labelled tasks, a `score` or a `rating` is about something else.
     said = _feedback(row, columns, scored=bool(output or not label))
-    sample = Sample(task, label.text if label else None, None, *said, row=row.original)
+    sample = Sample(task, label.text if label else None, None, *said)
     if label:
         columns.take("label", [label.column])
         if len(set(label.answers)) > 1:
@@ -64,23 +64,11 @@ def read_sample(row: Row, columns: Columns) -> Sample:
     return sample
 
 
-def with_choices(tasks: Sequence[tuple[Row, Sample]], columns: Columns) -> list[Sample]:
-    """Return a file's samples with their choices in the input, and letters for numbered labels."""
-    found = [
-        (
-            sample,
-            read_choices(row, columns.choices, columns.named) if sample.output is None else None,
-        )
-        for row, sample in tasks
-    ]
-    style = label_style([(s.label, choices) for s, choices in found if choices and s.label])
+def with_choices(sample: Sample, choices: Choices, style: str, columns: Columns) -> Sample:
+    """Return a task with its choices in the input, and a letter for a numbered label."""
     # Whoever names the input means only that, unless the label is nothing without the choices.
     if columns.layout.inputs and not columns.choices and style in ("", "text"):
-        return [sample for sample, _ in found]
-    return [_with_choices(s, choices, style, columns) if choices else s for s, choices in found]
-
-
-def _with_choices(sample: Sample, choices: Choices, style: str, columns: Columns) -> Sample:
+        return sample
     task, label = sample.input, sample.label
     if label and not (style or columns.choices) and len(choices.columns) > 1:
         return sample  # Columns such as `a`, `b` and `c` that no label points at are other data.
@@ -236,5 +224,4 @@ def _with_details(trace: Sample, row: Row, columns: Columns, messages: object) -
         expected=first("expected outcome", outcomes),
         task_id=first("task id", texts(names.TASK_IDS)),
         time=first("time", times),
-        messages=tuple(logged),
     )

@@ -3,8 +3,9 @@
 import ast
 import json
 import reprlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from math import isnan
 from typing import NamedTuple
 
@@ -20,8 +21,8 @@ class Row(NamedTuple):
     """By `column_key`."""
     original: Mapping[str, object]
     """As the user gave it."""
-    decimal_comma: bool | None = False
-    """Whether its file writes one and a half as 1,5. None if that is likely but not shown."""
+    decimal_comma: Callable[[], bool | None] = lambda: False
+    """Tells whether its file writes one and a half as 1,5. None if that is likely but not shown."""
     from_table: bool = False
 
     def structure(self, value: object) -> object:
@@ -38,6 +39,7 @@ class Row(NamedTuple):
         return value
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     return "_".join(name.casefold().replace("-", " ").split())
 

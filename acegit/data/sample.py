@@ -5,6 +5,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from acegit.data.packed_row import RowField
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -18,7 +20,7 @@ class Sample:
     place: str = ""
     """Where it came from, for messages: `train.jsonl, line 3`."""
     # The fields below are no part of the digest, so a sample keeps its key.
-    row: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)
+    row: RowField = field(default=RowField(), compare=False, repr=False)
     """The whole row, under the user's own column names."""
     source: str = ""
     """Names it in the ledger: the id column's value, a session's id, or its file and line."""
@@ -32,8 +34,6 @@ class Sample:
     """When a trace was recorded, as `stored_time` writes it. Later bullets get no vote from it."""
     answers: tuple[str, ...] = field(default=(), compare=False)
     """The accepted answers, if the label was a list. The label holds them joined with commas."""
-    messages: tuple[Mapping[str, object], ...] = field(default=(), compare=False, repr=False)
-    """A trace's chat messages, as they were logged."""
 
     @property
     def digest(self) -> str:

@@ -2,67 +2,86 @@
 
 import csv
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from io import StringIO
-from itertools import islice
+from itertools import chain, islice
+from typing import NamedTuple
 
+from acegit.data.data_file import DataFile
 from acegit.data.names import WEAK
 from acegit.data.rows import Row, column_key, keyed_cells
 from acegit.errors import InputError
-from acegit.text import LARGEST_DATA
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
+# Without a limit, a quote that is never closed would take the rest of the file into one cell.
+_LONGEST_CELL = 50_000_000
 _DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]*,(?:\d{1,2}|\d{4,})%?")
 _DECIMAL_POINT = re.compile(r"-?\d[\d,]*\.(?:\d{1,2}|\d{4,})%?")
 
 
-def table_rows(
-    text: str, source: str, known: Collection[str], numbers: Collection[str]
-) -> list[Row]:
-    """Return a table's rows. It has no header if the user named columns by their `numbers`."""
-    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_DATA))
-    delimiter, titles = (_find_delimiter(text), 0) if numbers else _find_header(text, known)
-    try:
-        body = _records(text, source, delimiter, titles, quoted=True)
-    except InputError:
-        if delimiter != "\t":
-            raise
-        # Programs that write TSV often quote nothing, so a cell may begin with a quote.
-        body = _records(text, source, delimiter, titles, quoted=False)
-    # pandas writes the header 0,1,2 for a table that has none.
-    first = [cell.strip() for cell in body[0][1]]
-    if numbers and not (set(numbers) <= set(first) and all(map(str.isdigit, filter(None, first)))):
-        header = [str(number) for number in range(1, len(first) + 1)]
+class _Table(NamedTuple):
+    file: DataFile
+    delimiter: str
+    titles: int
+    """How many lines precede the header."""
+
+
+def table_rows(file: DataFile, known: Collection[str], numbers: Collection[str]) -> Iterator[Row]:
+    """Yield a table's rows. It has no header if the user named columns by their `numbers`."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    if numbers:
+        table = _Table(file, _find_delimiter(file.start()), 0)
     else:
-        header = body.pop(0)[1]
-    commas = _has_decimal_commas([cell.strip() for _, row in body for cell in row], delimiter)
-    rows = []
-    for line, cells in body:
+        table = _Table(file, *_find_header(file.start(), known))
+    records = _records(table)
+    first = next(records, None)
+    if first is None:
+        return
+    header = first[1]
+    if numbers and not _is_numbered_header(header, numbers):
+        header = [str(number) for number in range(1, len(header) + 1)]
+        records = chain([first], records)
+    decimal_comma = cache(partial(_has_decimal_commas, table))
+    for line, cells in records:
         if any(cell.strip() for cell in cells[len(header) :]):
-            cause = f"it has more cells than the header; put text with a {delimiter!r} in quotes"
-            raise InputError(source, line, cause)
+            advice = f"put text with a {table.delimiter!r} in quotes"
+            raise InputError(file.name, line, f"it has more cells than the header; {advice}")
         if cells != header:
-            pairs: list[tuple[str, object]] = list(zip(header, cells, strict=False))
-            rows.append(
-                Row(line, keyed_cells(pairs, known, source, line), dict(pairs), commas, True)
-            )
-    return rows
+            pairs = list(zip(header, cells, strict=False))
+            by_key = keyed_cells(pairs, known, file.name, line)
+            yield Row(line, by_key, dict(pairs), decimal_comma, from_table=True)
 
 
-def _has_decimal_commas(cells: list[str], delimiter: str) -> bool | None:
-    if delimiter != "," and any(map(_DECIMAL_COMMA.fullmatch, cells)):
-        return True
+def _is_numbered_header(cells: list[str], numbers: Collection[str]) -> bool:
+    """Return whether a row is the header 0,1,2 that pandas writes for a table that has none."""
+    names = {cell.strip() for cell in cells} - {""}
+    return names.issuperset(numbers) and all(name.isdigit() for name in names)
+
+
+def _has_decimal_commas(table: _Table) -> bool | None:
+    """Search the table for a number that shows how it writes decimals."""
+    if table.delimiter == ",":
+        return False
+    has_points = False
+    for _, cells in _records(table):
+        for cell in map(str.strip, cells):
+            if _DECIMAL_COMMA.fullmatch(cell):
+                return True
+            has_points = has_points or bool(_DECIMAL_POINT.fullmatch(cell))
     # Spreadsheets save with semicolons in the countries that write 1,5.
-    return None if delimiter == ";" and not any(map(_DECIMAL_POINT.fullmatch, cells)) else False
+    if table.delimiter == ";" and not has_points:
+        return None
+    return False
 
 
 def _find_delimiter(text: str) -> str:
     """Return the delimiter that cuts most of the first rows into equally many cells."""
 
     def regularity(delimiter: str) -> int:
-        rows = csv.reader(StringIO(text[:1_000_000]), delimiter=delimiter)
+        rows = csv.reader(StringIO(text), delimiter=delimiter)
         widths = [len(row) for row in islice(rows, _MOST_TITLE_ROWS) if len(row) > 1]
         return max(map(widths.count, widths), default=0)
 
@@ -72,7 +91,7 @@ def _find_delimiter(text: str) -> str:
 def _find_header(text: str, known: Collection[str]) -> tuple[str, int]:
     """Return the delimiter, and how many lines precede the row with most known names."""
     best, most = (",", 0), (-1, 0, 0)
-    for number, line in enumerate(islice(StringIO(text[:1_000_000]), _MOST_TITLE_ROWS)):
+    for number, line in enumerate(islice(StringIO(text), _MOST_TITLE_ROWS)):
         for delimiter in _DELIMITERS:
             with suppress(csv.Error):
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -85,26 +104,49 @@ def _find_header(text: str, known: Collection[str]) -> tuple[str, int]:
     return best
 
 
-def _records(
-    text: str, source: str, delimiter: str, titles: int, *, quoted: bool
-) -> list[tuple[int, list[str]]]:
-    lines = (
-        line.rstrip(" \n") + "\n" if line.endswith('" \n') else line for line in StringIO(text)
-    )
+def _records(table: _Table) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line and the cells of each row that is not blank."""
+    if table.delimiter != "\t":
+        yield from _parse(table, quoted=True)
+        return
+    # Programs that write TSV often quote nothing, so a cell may begin with a quote. Only when one
+    # does is the whole file tried, to see whether its quotes pair up.
+    for line, cells in _parse(table, quoted=False):
+        if any(cell.startswith('"') for cell in cells):
+            records = _parse(table, quoted=_quotes_pair_up(table))
+            yield from (record for record in records if record[0] >= line)
+            return
+        yield line, cells
+
+
+def _quotes_pair_up(table: _Table) -> bool:
+    try:
+        for _ in _parse(table, quoted=True):
+            pass
+    except InputError:
+        return False
+    return True
+
+
+def _parse(table: _Table, *, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(
-        islice(lines, titles, None),
-        delimiter=delimiter,
+        _without_space_after_quote(islice(table.file.lines(), table.titles, None)),
+        delimiter=table.delimiter,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
         strict=True,
     )
-    records, line = [], titles + 1
+    line = table.titles + 1
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                records.append((line, cells))
-            line = titles + reader.line_num + 1
+                yield line, cells
+            line = table.titles + reader.line_num + 1
     except csv.Error:
         cause = 'a quote is never closed, or a quote inside a quoted cell is not doubled ("")'
-        raise InputError(source, line, cause) from None
-    return records or [(line, [])]
+        raise InputError(table.file.name, line, cause) from None
+
+
+def _without_space_after_quote(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        yield line.rstrip(" \n") + "\n" if line.endswith('" \n') else line

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from acegit.data.data_file import unreadable
 from acegit.data.sessions import claude_code, codex, cursor, gemini
 from acegit.data.sessions.events import Event, Record, Records
 from acegit.errors import InputError
@@ -66,7 +67,7 @@ def records(
                 elif text.strip():
                     skipped(line)
     except OSError as error:
-        raise InputError(name, None, (error.strerror or "it cannot be read").lower()) from error
+        raise unreadable(name, error) from error
 
 
 def _is_one_object(start: str) -> bool:
