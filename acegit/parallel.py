@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
+from contextvars import copy_context
 from typing import TypeVar
 
 from acegit.errors import CallError, ReplyError
@@ -37,7 +38,7 @@ def in_parallel(
     try:
         # Not a pool: Python waits for a pool's threads, so Ctrl-C would not end the calls.
         for _ in range(min(workers, len(items))):
-            threading.Thread(target=work, daemon=True).start()
+            threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
         yield from map(Future.result, futures)
     finally:
         waiting.clear()

@@ -8,19 +8,20 @@ import click
 from claims_arms import ARMS, Bench, Journal, Result, open_store
 from filelock import FileLock, Timeout
 
-from acegit.cli.model_options import model_options
+from acegit.cli.options import CommandWithOptions
 from acegit.data.read import read_samples
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.stats import interval
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.playbook.settings import ROLES
 
 _WINDOW = 16
 
 
-@click.command(help=__doc__)
+@click.command(help=__doc__, cls=CommandWithOptions, takes={"choice": ModelOptions})
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("tasks", nargs=-1, required=True)
 @click.option("--out", required=True, type=Path, help="The folder for the state and the results.")
@@ -34,7 +35,6 @@ _WINDOW = 16
     help="What to score on. Tune on val only.",
 )
 @click.option("--limit", type=click.IntRange(1), help="Only the first N samples of each file.")
-@model_options
 def main(data, tasks, out, arms, epochs, split, limit, choice: ModelOptions) -> None:
     try:
         splits = {t: [_samples(data, t, part)[:limit] for part in ("train", split)] for t in tasks}

@@ -16,7 +16,8 @@ from pathlib import Path
 
 from scratch import playbook_of
 
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.snapshot import Snapshot
 from acegit.refine.compare import verdicts

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from scratch import playbook_of
 
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.refine.compare import verdicts
 from acegit.refine.fold_guards import reason_not_to_fold
 from acegit.refine.near_pairs import near_bullets

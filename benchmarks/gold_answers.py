@@ -15,7 +15,7 @@ from pathlib import Path
 
 import click
 
-from acegit.cli.data_options import DATA_OPTIONS
+from acegit.cli.options import CommandWithOptions
 from acegit.data.choices import listed_choices
 from acegit.data.layout import Layout
 from acegit.data.load import load_samples
@@ -71,10 +71,9 @@ def report(file: str, layout: Layout) -> str:
     return f"{len(samples):,} | {scorer} | {right} | {wrong}"
 
 
-@click.command(help=__doc__)
+@click.command(help=__doc__, cls=CommandWithOptions, takes={"layout": Layout})
 @click.argument("files", nargs=-1, required=True)
-def main(files: tuple[str, ...], **keywords: object) -> None:
-    layout = Layout.take(keywords)
+def main(files: tuple[str, ...], layout: Layout) -> None:
     print("| File | Rows | Scorer | Right answers that score 1 | Wrong answers that score 0 |")
     for file in files:
         try:
@@ -84,6 +83,4 @@ def main(files: tuple[str, ...], **keywords: object) -> None:
 
 
 if __name__ == "__main__":
-    for option in DATA_OPTIONS:
-        main = option(main)
     main()

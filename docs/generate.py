@@ -1,6 +1,7 @@
 """Write the reference pages for the command line and the Python API from the code."""
 
 import ast
+import html
 import inspect
 import re
 from collections.abc import Iterator
@@ -12,7 +13,8 @@ import click
 
 import acegit
 from acegit.cli.main import main
-from acegit.evaluate.tasks import TaskKeywords
+from acegit.cli.options import GroupedOption
+from acegit.options import GROUPS
 
 FOLDER = Path(__file__).with_name("reference")
 NOTE = "<!-- Written by docs/generate.py. Change the code, not this page. -->"
@@ -21,24 +23,56 @@ NOTE = "<!-- Written by docs/generate.py. Change the code, not this page. -->"
 def command_line() -> Iterator[str]:
     yield f"{NOTE}\n\n# Command line"
     yield "Data goes to stdout and progress to stderr. Exit codes: 0 done, 1 failed, 2 wrong usage."
-    yield from _command(
-        click.Context(main, None, "acegit", terminal_width=96, **main.context_settings)
-    )
+    yield "The options that only `--help-all` shows are under [Options](#options)."
+    root = click.Context(main, None, "acegit", terminal_width=96, **main.context_settings)
+    contexts = list(_with_subcommands(root))
+    for context in contexts:
+        yield f"## {context.command_path}\n\n```\n{context.get_help()}\n```"
+        flags = [f"`{option.opts[0]}`" for option in _grouped(context) if not option.main]
+        if flags:
+            yield f"More [options](#options): {', '.join(flags)}."
+    yield from _option_tables(contexts)
 
 
-def _command(context: click.Context) -> Iterator[str]:
+def _with_subcommands(context: click.Context) -> Iterator[click.Context]:
+    yield context
     command = context.command
-    yield f"## {context.command_path}\n\n```\n{command.get_help(context)}\n```"
-    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
-        yield from _command(click.Context(command.get_command(context, name), context, name))
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            subcommand = command.get_command(context, name)
+            yield from _with_subcommands(click.Context(subcommand, context, name))
+
+
+def _grouped(context: click.Context) -> list[GroupedOption]:
+    return [option for option in context.command.params if isinstance(option, GroupedOption)]
+
+
+def _option_tables(contexts: list[click.Context]) -> Iterator[str]:
+    yield "## Options"
+    yield (
+        "In [Python](api.md), each option is a keyword of the method that is named after the "
+        "command. `agent`, `judge` and `scorer` there also take a function, and `DATA` also takes "
+        "rows. Repeat a `[ROLE=]` flag for each role, or pass a mapping such as "
+        '`temperature={"default": 0, "reflector": 0.7}`.'
+    )
+    rows = {group: {} for group in GROUPS}
+    for context in contexts:
+        for option in _grouped(context):
+            usage, help_text = option.get_help_record(context)
+            is_keyword = any(option.name == one.keyword for one in context.command.declared)
+            keyword = f"`{option.name}`" if is_keyword else ""
+            meaning = html.escape(" ".join(help_text.split()), quote=False)
+            rows[option.group][option.name] = f"| `{usage}` | {keyword} | {meaning} |"
+    for group in GROUPS:
+        yield f"### {group}"
+        yield "\n".join(["| Flag | Keyword | Meaning |", "|---|---|---|", *rows[group].values()])
 
 
 def python_api() -> Iterator[str]:
     yield f"{NOTE}\n\n# Python API"
-    keywords = ", ".join(f"`{name}`" for name in TaskKeywords.__annotations__)
     yield (
-        f"Methods that run tasks take these keywords, each named after [its flag](cli.md): "
-        f"{keywords}. `agent`, `judge` and `scorer` also take a function itself."
+        "`**keywords` are the [options](cli.md#options) of the method's command. Every method "
+        "that runs tasks takes `ray`. All but `bisect` and `ablate` take `cache`."
     )
     first = ("Playbook", "Live")
     for name in (*first, *(name for name in acegit.__all__ if name not in first)):

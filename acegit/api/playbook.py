@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
-from acegit.api.keywords import Notices, public
 from acegit.errors import AcegitError, UsageError
+from acegit.options import Options, public, refuse_unknown
 from acegit.playbook.bullet import Entry
 from acegit.store.store import Committed, Store
 
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
     from acegit.evaluate.ablate import AblateResult
     from acegit.evaluate.bisect import BisectResult
     from acegit.evaluate.run import Evaluation
-    from acegit.evaluate.tasks import TaskKeywords, TaskOptions
+    from acegit.evaluate.tasks import TaskOptions
     from acegit.learn.results import LearnResult, Step
-    from acegit.models.choose import ModelKeywords
+    from acegit.models.options import ModelOptions
     from acegit.playbook.diff import Difference
     from acegit.refine.merge import Merged
     from acegit.refine.run import Refined
@@ -166,38 +167,13 @@ class Playbook:
 
     @public
     def learn(
-        self,
-        data: Data = (),
-        *,
-        sessions: bool = False,
-        since: str | None = None,
-        dry_run: bool = False,
-        branch: str | None = None,
-        epochs: int = 1,
-        batch: int | None = None,
-        validation: Data | None = None,
-        patience: int | None = None,
-        gate: Data | None = None,
-        online: bool = False,
-        rounds: int | None = None,
-        quick: bool = False,
-        max_calls: int | None = None,
-        max_tokens: int | None = None,
-        shard: tuple[int, int] | None = None,
-        on_step: Callable[[Step], object] | None = None,
-        **keywords: Unpack[TaskKeywords],
+        self, data: Data = (), *, on_step: Callable[[Step], object] | None = None, **keywords: Any
     ) -> LearnResult:
         """Learn from tasks or traces, on a branch. The same call again resumes.
 
         Args:
-            sessions: Also learn from this repository's sessions with coding agents.
-            since: Leave out what is older than `12h`, `7d`, `2w` or an ISO date.
-            dry_run: Send and commit nothing. The result's `dry_run` lists what would be sent.
-            validation: Tasks that score each epoch. The result names the best commit.
-            patience: Stop when validation has not risen for this many epochs.
-            gate: Tasks on which a batch's lessons must do no harm.
             on_step: Called with each sample's `Step`, on the caller's thread.
-            keywords: The agent, the judge, the models and the columns.
+            keywords: The options of `acegit learn`.
 
         Raises:
             InputError: The data cannot be read.
@@ -205,17 +181,15 @@ class Playbook:
             ModelError: No call can work. As after Ctrl-C, what was learned stays on the branch.
             CallError: Every sample failed.
         """
-        from acegit.api.learning import learn_or_raise
         from acegit.learn.options import LearnOptions
+        from acegit.learn.start import learn_or_raise
 
-        given = locals()
-        options = LearnOptions(**{name: given[name] for name in LearnOptions.__annotations__})
-        return learn_or_raise(self._writable(), data, _tasks(keywords), options, on_step)
+        tasks = _task_options(keywords, LearnOptions)
+        options = LearnOptions.build(keywords)
+        return learn_or_raise(self._writable(), data, tasks, options, on_step)
 
     @public
-    def evaluate(
-        self, data: Data, *, rev: str | None = None, **keywords: Unpack[TaskKeywords]
-    ) -> Evaluation:
+    def evaluate(self, data: Data, *, rev: str | None = None, **keywords: Any) -> Evaluation:
         """Score the playbook, or its revision `rev`, on tasks. Nothing is committed.
 
         Raises:
@@ -225,8 +199,10 @@ class Playbook:
         """
         from acegit.evaluate.saved_scores import evaluate_and_save
 
-        notices, book = Notices(), self._store.read(self._rev(rev))
-        setup = _tasks(keywords, notices).setup(self._store, book, data)
+        notices = _Notices()
+        tasks = replace(_task_options(keywords), notify=notices)
+        book = self._store.read(self._rev(rev))
+        setup = tasks.setup(self._store, book, data)
         result = evaluate_and_save(self._store, book, setup, lambda outcome: None)
         result.require_score()
         return replace(result, notices=tuple(notices))
@@ -256,7 +232,7 @@ class Playbook:
         from acegit.refine.merge import merge
 
         store = self._writable()
-        return merge(store, branch, squash, Notices(), only=only, except_=except_, defer=defer)
+        return merge(store, branch, squash, _log, only=only, except_=except_, defer=defer)
 
     @public
     def import_(
@@ -273,7 +249,7 @@ class Playbook:
         """
         from acegit.exchange.run import import_paths
 
-        return Applied(*import_paths(self._writable(), paths, format, Notices(), adopt=adopt))
+        return Applied(*import_paths(self._writable(), paths, format, _log, adopt=adopt))
 
     @public
     def export(
@@ -300,7 +276,7 @@ class Playbook:
         store = self._store if format and not take_edits else self._writable()
         path = None if output is None else Path(output)
         done = run_export(
-            store, format, path, self._rev(), Notices(), take_edits=take_edits, force=force
+            store, format, path, self._rev(), _log, take_edits=take_edits, force=force
         )
         return done.text if format else done.commit
 
@@ -313,7 +289,7 @@ class Playbook:
         embeddings: bool = False,
         judge: bool = False,
         no_review: bool = False,
-        **keywords: Unpack[ModelKeywords],
+        **keywords: Any,
     ) -> Refined:
         """Fold duplicates, remove harmful bullets and hold the token budget, in one commit.
 
@@ -334,7 +310,7 @@ class Playbook:
             raise UsageError(f"a budget must be at least 1 token, not {budget}")
         store, model = self._writable(), None
         if judge:
-            options = _tasks(keywords).models
+            options = _model_options(keywords)
             model = Models.choose(options, store.read().settings, store.git.config).of("judge")
         return refine(
             store,
@@ -343,7 +319,7 @@ class Playbook:
             by_meaning=embeddings,
             judge=model,
             unreviewed=no_review,
-            notify=Notices(),
+            notify=_log,
         )
 
     @public
@@ -453,32 +429,18 @@ class Playbook:
         return why(self._store, bullet_id, self._rev(rev))
 
     @public
-    def review(
-        self,
-        base: str,
-        head: str,
-        *,
-        data: Data | None = None,
-        train: Data | None = None,
-        tolerance: float = 0,
-        contradictions: bool | None = None,
-        **keywords: Unpack[TaskKeywords],
-    ) -> Review:
+    def review(self, base: str, head: str, **keywords: Any) -> Review:
         """Review what `head` would bring to `base`. The result's `problem` says if it must wait.
 
         Args:
-            data: Held-out tasks to score both sides on.
-            train: What was learned from, to flag copied answers.
-            tolerance: Accept a score that is lower by this much.
-            contradictions: Have a model compare new lessons with pinned, related and rejected
-                ones. By default it does if a model or a server is set.
+            keywords: The options of `acegit review`, such as `data`, the tasks to score on.
         """
+        from acegit.review.options import ReviewOptions
         from acegit.review.reviewer import Reviewer
 
-        git, tasks = self._store.git, _tasks(keywords)
-        return Reviewer(
-            git, self.name, tasks, data, train, tolerance, contradictions=contradictions
-        ).review(base, head)
+        tasks = _task_options(keywords, ReviewOptions)
+        reviewer = Reviewer(self._store.git, self.name, tasks, ReviewOptions.build(keywords))
+        return reviewer.review(base, head)
 
     @public
     def revise(
@@ -487,7 +449,7 @@ class Playbook:
         *,
         comment: str | None = None,
         pr: int | None = None,
-        **keywords: Unpack[ModelKeywords],
+        **keywords: Any,
     ) -> list[Revision]:
         """Have the Curator rewrite, split or drop a bullet. Returns one result for each comment.
 
@@ -500,12 +462,12 @@ class Playbook:
         """
         from acegit.review.answer import revise_as_asked
 
-        git, models = self._writable().git, _tasks(keywords).models
-        return revise_as_asked(git, self.name, bullet_id, comment, pr, models, Notices())
+        git, models = self._writable().git, _model_options(keywords)
+        return revise_as_asked(git, self.name, bullet_id, comment, pr, models, _log)
 
     @public
     def bisect(
-        self, data: Data, *, good: str, bad: str | None = None, **keywords: Unpack[TaskKeywords]
+        self, data: Data, *, good: str, bad: str | None = None, **keywords: Any
     ) -> BisectResult:
         """Find the commit between `good` and `bad` at which the score fell, and its bullets.
 
@@ -515,7 +477,7 @@ class Playbook:
         from acegit.evaluate.bisect import bisect, span
         from acegit.evaluate.trials import Trials
 
-        store, tasks = self._store, _tasks(keywords, cached=False)
+        store, tasks = self._store, _uncached_task_options(keywords)
         line = span(store, good, self._rev(bad))
         setup = tasks.setup(store, store.read(self._rev(bad)), data)
         return bisect(store, line, setup, Trials(setup.harness), tasks.notify)
@@ -528,7 +490,7 @@ class Playbook:
         calls: int | None = None,
         branch: str | None = None,
         rev: str | None = None,
-        **keywords: Unpack[TaskKeywords],
+        **keywords: Any,
     ) -> AblateResult:
         """Measure each bullet's effect on the score.
 
@@ -542,7 +504,7 @@ class Playbook:
         from acegit.evaluate.ablate import run_ablation
         from acegit.evaluate.trials import Trials
 
-        store, tasks = self._store, _tasks(keywords, cached=False)
+        store, tasks = self._store, _uncached_task_options(keywords)
         book = store.read(self._rev(rev))
         setup = tasks.setup(store, book, data)
         return run_ablation(store, book, setup, Trials(setup.harness), calls, branch, tasks.notify)
@@ -561,18 +523,38 @@ class Playbook:
         return f"<Playbook {self.name} at {self._rev()[:12]}>"
 
 
-def _tasks(
-    keywords: Mapping[str, Any], notices: Notices | None = None, *, cached: bool = True
-) -> TaskOptions:
+class _Notices(list[str]):
+    """Collects notices for a result, and logs each."""
+
+    def __call__(self, notice: str) -> None:
+        self.append(notice)
+        _log(notice)
+
+
+def _log(notice: str) -> None:
+    logging.getLogger("acegit").info("%s", notice)
+
+
+def _task_options(keywords: Mapping[str, object], *others: type[Options]) -> TaskOptions:
+    """Return the task options among `keywords`. The rest must belong to `others`."""
     from acegit.evaluate.tasks import TaskOptions
 
-    left = dict(keywords)
-    tasks = TaskOptions.take(left, Path(), Notices() if notices is None else notices)
-    if left:
-        raise TypeError(f"unexpected keyword argument {next(iter(left))!r}")
-    if tasks.cache and not cached:
+    refuse_unknown(keywords, TaskOptions, *others)
+    return TaskOptions.build(keywords, notify=_log)
+
+
+def _uncached_task_options(keywords: Mapping[str, object]) -> TaskOptions:
+    tasks = _task_options(keywords)
+    if tasks.cache:
         raise UsageError("cache= would hide the noise that repeated calls are there to measure")
     return tasks
+
+
+def _model_options(keywords: Mapping[str, object]) -> ModelOptions:
+    from acegit.models.options import ModelOptions
+
+    refuse_unknown(keywords, ModelOptions)
+    return ModelOptions.build(keywords)
 
 
 def _applied(done: Committed | None) -> Applied:

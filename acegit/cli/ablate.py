@@ -4,8 +4,8 @@ import click
 
 from acegit.cli.common import CliContext, json_option, note, pass_cli, rev_option, say, say_json
 from acegit.cli.measuring import command_line, counting
+from acegit.cli.options import command_with
 from acegit.cli.progress import cost_line, tell
-from acegit.cli.task_options import task_options
 from acegit.evaluate.ablate import run_ablation
 from acegit.evaluate.effects import Effect
 from acegit.evaluate.tasks import TaskOptions
@@ -13,7 +13,7 @@ from acegit.playbook.bullet import Entry
 from acegit.text import one_line
 
 
-@click.command("ablate")
+@command_with("ablate", tasks=TaskOptions)
 @click.argument("data")
 @click.option(
     "--calls",
@@ -25,7 +25,6 @@ from acegit.text import one_line
 @rev_option
 @json_option
 @pass_cli
-@task_options
 def command(
     cli: CliContext,
     data: str,

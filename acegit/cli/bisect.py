@@ -6,20 +6,19 @@ import click
 
 from acegit.cli.common import CliContext, json_option, pass_cli, say, say_json
 from acegit.cli.measuring import command_line, counting
+from acegit.cli.options import command_with
 from acegit.cli.progress import cost_line, score_line, tell
-from acegit.cli.task_options import task_options
 from acegit.evaluate.bisect import BisectResult, bisect, span
 from acegit.evaluate.tasks import TaskOptions
 from acegit.text import counted, one_line
 
 
-@click.command("bisect")
+@command_with("bisect", tasks=TaskOptions)
 @click.argument("data")
 @click.option("--good", required=True, metavar="REV", help="Where the score was still good.")
 @click.option("--bad", default="HEAD", metavar="REV", help="Where it is bad.  [default: HEAD]")
 @json_option
 @pass_cli
-@task_options
 def command(
     cli: CliContext, data: str, good: str, bad: str, as_json: bool, tasks: TaskOptions
 ) -> None:

@@ -84,14 +84,6 @@ def pass_cli(function: Callable[..., None]) -> Callable[..., None]:
     return click.option("-p", "--playbook", multiple=True, metavar="NAME", help=help_text)(run)
 
 
-def with_options(
-    options: Sequence[Callable[..., Any]], command: Callable[..., None]
-) -> Callable[..., None]:
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
 rev_option = click.option("--rev", default="HEAD", metavar="REV", help="A branch, tag or commit.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -1,18 +1,18 @@
 import shlex
 from contextlib import closing
-from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 
 import click
 
-from acegit.cli.common import CliContext, note, say
-from acegit.cli.model_options import model_options
+from acegit.cli.common import CliContext, note, say, working_folder
+from acegit.cli.options import command_with
 from acegit.cli.progress import Progress, evaluate_with_bar, score_line, summary
 from acegit.errors import AcegitError
 from acegit.evaluate.tasks import TaskOptions
 from acegit.learn.options import RunPlan
 from acegit.learn.run import run as learn
-from acegit.models.choose import ModelOptions
+from acegit.models.options import ModelOptions
 from acegit.playbook.render import render
 from acegit.refine.merge import merge
 from acegit.store.init import scratch_playbook
@@ -20,17 +20,15 @@ from acegit.store.init import scratch_playbook
 _EXAMPLE = "file-names"
 
 
-@click.command("demo")
+@command_with("demo", choice=ModelOptions)
 @click.argument("folder", default="acegit-demo")
-@model_options
 def command(folder: str, choice: ModelOptions) -> None:
     """Watch a model learn a method that it cannot guess: how an office names its files.
 
     It runs init, eval, learn, merge, eval and render, in a new repository in FOLDER (by default
     acegit-demo). If it is interrupted, the same command goes on.
     """
-    outer = CliContext(click.get_current_context().find_root().params["directory"], _EXAMPLE)
-    cli = replace(outer, directory=outer.path(folder))
+    cli = CliContext(working_folder() / Path(folder).expanduser(), _EXAMPLE)
     store, start = scratch_playbook(cli.directory, _EXAMPLE)
     tasks = TaskOptions(cli.directory, models=choice)
     train, test = (tasks.samples(f"{store.folder}/data/{n}.jsonl") for n in ("train", "test"))

@@ -6,21 +6,19 @@ from dataclasses import asdict
 import click
 
 from acegit.cli.common import CliContext, pass_cli, say
+from acegit.cli.options import command_with
 from acegit.cli.progress import Progress, cost_line, score_line
-from acegit.cli.task_options import ray_option, task_options
 from acegit.evaluate.run import Outcome
 from acegit.evaluate.saved_scores import evaluate_and_save
 from acegit.evaluate.stats import interval
 from acegit.evaluate.tasks import TaskOptions
 
 
-@click.command("eval")
+@command_with("eval", tasks=TaskOptions)
 @click.argument("data")
 @click.option("--rev", default="HEAD", metavar="REV", help="Score the playbook as it was there.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every sample's outcome.")
-@ray_option
 @pass_cli
-@task_options
 def command(cli: CliContext, data: str, rev: str, as_json: bool, tasks: TaskOptions) -> None:
     """Score the playbook on the tasks in DATA.
 

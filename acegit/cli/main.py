@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,8 @@ _COMMANDS = {
         "ci": "Write the CI workflows.",
     },
 }
+# The key in `Context.meta` that --help-all sets.
+SHOW_ALL = "acegit.show_all"
 _MAIN = ("init", "learn", "review", "merge", "render", "revert")
 
 
@@ -95,7 +98,7 @@ class _Commands(click.Group):
         click.Command.format_options(self, ctx, formatter)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        if ctx.meta.get("all commands"):
+        if ctx.meta.get(SHOW_ALL):
             for title, group in _COMMANDS.items():
                 with formatter.section(title):
                     formatter.write_dl([(name.ljust(8), text) for name, text in group.items()])
@@ -124,11 +127,18 @@ class _Commands(click.Group):
         raise click.exceptions.Exit(1)
 
 
-def _help_all(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
-    if asked:
-        ctx.meta["all commands"] = True
-        click.echo(ctx.get_help())
-        ctx.exit()
+def help_all_option(help: str) -> Callable[[Any], Any]:
+    """Return a decorator that adds --help-all, which prints the help with nothing left out."""
+
+    def show(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
+        if asked:
+            ctx.meta[SHOW_ALL] = True
+            click.echo(ctx.get_help())
+            ctx.exit()
+
+    return click.option(
+        "--help-all", is_flag=True, is_eager=True, expose_value=False, callback=show, help=help
+    )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -143,14 +153,7 @@ def _help_all(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
 @click.option(
     "-p", "--playbook", multiple=True, metavar="NAME", help="The playbook, if there are several."
 )
-@click.option(
-    "--help-all",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_help_all,
-    help="Describe every command and exit.",
-)
+@help_all_option("Describe every command and exit.")
 @click.version_option(package_name="acegit", prog_name="acegit")
 def main(directory: Path, playbook: tuple[str, ...]) -> None:
     """A playbook that an LLM agent learns from experience, kept in git."""

@@ -5,16 +5,15 @@ from importlib.util import find_spec
 import click
 
 from acegit.cli.common import CliContext, note, pass_cli
-from acegit.cli.model_options import model_options
+from acegit.cli.options import command_with
 from acegit.errors import AcegitError
-from acegit.models.choose import ModelOptions
+from acegit.models.options import ModelOptions
 
 
-@click.command("mcp")
+@command_with("mcp", choice=ModelOptions)
 @click.option("--rev", default="HEAD", metavar="REV", help="The branch or tag to serve.")
 @click.option("--learn", is_flag=True, help="Learn from the reported outcomes, with a model.")
 @pass_cli
-@model_options
 def command(cli: CliContext, rev: str, learn: bool, choice: ModelOptions) -> None:
     """Serve the playbook to agents, over MCP on stdin and stdout.
 

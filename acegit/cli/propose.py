@@ -1,25 +1,36 @@
 import click
 
-from acegit.cli.common import note, pass_cli, say
-from acegit.cli.review_options import review_options
+from acegit.cli.common import CliContext, note, pass_cli, say
+from acegit.cli.options import command_with
+from acegit.cli.progress import evaluate_with_bar
+from acegit.evaluate.tasks import TaskOptions
 from acegit.review.forge.remote import Remote
+from acegit.review.options import ReviewOptions
 from acegit.review.propose import propose
 from acegit.review.reviewer import Reviewer
+from acegit.store.git.command import Git
 
 
-@click.command("propose")
+@command_with("propose", options=ReviewOptions, tasks=TaskOptions)
 @click.argument("branch")
 @click.option("--remote", metavar="NAME", help="Where to push.  [default: origin]")
 @click.option("--base", metavar="BRANCH", help="The target.  [default: the remote's default]")
 @pass_cli
-@review_options
-def command(reviewer: Reviewer, branch: str, remote: str | None, base: str | None) -> None:
+def command(
+    cli: CliContext,
+    branch: str,
+    remote: str | None,
+    base: str | None,
+    options: ReviewOptions,
+    tasks: TaskOptions,
+) -> None:
     """Push BRANCH, and open or update its pull request with the review.
 
     Prints the pull request's address. On a forge other than GitHub, Gitea or Forgejo it prints
     the review, for you to paste. A run that is too long for one pull request is pushed with its
     votes packed, and with only as many lessons as fit; run this again after the merge.
     """
+    reviewer = Reviewer(Git.open(cli.directory), cli.playbook, tasks, options, evaluate_with_bar)
     proposal = propose(Remote.named(reviewer.git, remote), branch, base, reviewer.review, note)
     if proposal:
         say(proposal.url or proposal.review.markdown.rstrip())

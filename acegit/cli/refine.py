@@ -3,9 +3,10 @@ from typing import TYPE_CHECKING
 import click
 
 from acegit.cli.common import CliContext, json_option, note, pass_cli, say, say_json
-from acegit.cli.model_options import model_options
+from acegit.cli.options import command_with
 from acegit.errors import CallError
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.text import one_line
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 20
 
 
-@click.command("refine")
+@command_with("refine", choice=ModelOptions)
 @click.option("--dry-run", is_flag=True, help="Show what would change, and commit nothing.")
 @click.option(
     "--budget", type=click.IntRange(1), metavar="TOKENS", help="In place of playbook.yaml's."
@@ -23,7 +24,6 @@ _MOST_SHOWN = 20
 @click.option("--judge", is_flag=True, help="Have a model decide near pairs, on a review branch.")
 @click.option("--no-review", is_flag=True, help="Commit the model's folds on the current branch.")
 @json_option
-@model_options
 @pass_cli
 def command(
     cli: CliContext,

@@ -1,5 +1,6 @@
 """`acegit render`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import click
@@ -40,9 +41,8 @@ def command(
     """
     if embeddings and query is None:
         raise click.UsageError("--embeddings needs --query.")
-    stores = []
-    for name in named_playbooks(playbook) or [None]:
-        stores.append(CliContext(working_folder(), name).reading(rev))
+    names: Sequence[str | None] = named_playbooks(playbook)
+    stores = [CliContext(working_folder(), name).reading(rev) for name in names or [None]]
 
     def render(store: Store, tokens: int | None) -> str:
         book, name = _with_template(store.read(rev), template or CONTEXT)

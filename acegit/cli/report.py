@@ -2,14 +2,14 @@ import click
 
 from acegit.cli.common import CliContext, pass_cli, rev_option, say
 from acegit.cli.measuring import counting
+from acegit.cli.options import command_with
 from acegit.cli.progress import tell
-from acegit.cli.task_options import task_options
 from acegit.evaluate.report import overview, score_history
 from acegit.evaluate.report_page import load_assets, page
 from acegit.evaluate.tasks import TaskOptions
 
 
-@click.command("report")
+@command_with("report", tasks=TaskOptions)
 @click.option(
     "-o", "--output", metavar="FILE", help="`-` is stdout.  [default: <playbook>-report.html]"
 )
@@ -23,7 +23,6 @@ from acegit.evaluate.tasks import TaskOptions
 )
 @rev_option
 @pass_cli
-@task_options
 def command(
     cli: CliContext, output: str | None, data: str | None, points: int, rev: str, tasks: TaskOptions
 ) -> None:

@@ -1,14 +1,18 @@
 import click
 
-from acegit.cli.common import note, pass_cli, say
-from acegit.cli.review_options import review_options
+from acegit.cli.common import CliContext, note, pass_cli, say
+from acegit.cli.options import command_with
+from acegit.cli.progress import evaluate_with_bar
 from acegit.errors import AcegitError
+from acegit.evaluate.tasks import TaskOptions
 from acegit.review.forge.remote import Remote
+from acegit.review.options import ReviewOptions
 from acegit.review.propose import comment
 from acegit.review.reviewer import Reviewer
+from acegit.store.git.command import Git
 
 
-@click.command("review")
+@command_with("review", options=ReviewOptions, tasks=TaskOptions)
 @click.argument("base")
 @click.argument("head")
 @click.option(
@@ -19,14 +23,21 @@ from acegit.review.reviewer import Reviewer
     help="Also keep it as one comment on that pull request.",
 )
 @pass_cli
-@review_options
-def command(reviewer: Reviewer, base: str, head: str, number: int | None) -> None:
+def command(
+    cli: CliContext,
+    base: str,
+    head: str,
+    number: int | None,
+    options: ReviewOptions,
+    tasks: TaskOptions,
+) -> None:
     """Print a review, in Markdown, of what HEAD would bring to BASE.
 
     With --data, it scores BASE against the playbook after the merge and its refine, and exits 1
     if the score falls beyond noise, or if too many calls fail to tell. The scorer, the models and
     their prompts come from BASE.
     """
+    reviewer = Reviewer(Git.open(cli.directory), cli.playbook, tasks, options, evaluate_with_bar)
     forge = Remote.named(reviewer.git, None).forge() if number else None
     review = reviewer.review(base, head)
     say(review.markdown.rstrip())

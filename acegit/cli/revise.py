@@ -1,14 +1,14 @@
 import click
 
 from acegit.cli.common import CliContext, note, pass_cli, say
-from acegit.cli.model_options import model_options
-from acegit.models.choose import ModelOptions
+from acegit.cli.options import command_with
+from acegit.models.options import ModelOptions
 from acegit.review.answer import revise_as_asked
 from acegit.store.git.command import Git
 from acegit.text import one_line
 
 
-@click.command("revise")
+@command_with("revise", choice=ModelOptions)
 @click.argument("bullet_id", metavar="[ID]", required=False)
 @click.option("--comment", metavar="TEXT", help="What to change in the bullet ID.")
 @click.option(
@@ -18,7 +18,6 @@ from acegit.text import one_line
     help="Instead, answer the review comments on that pull request's bullets.",
 )
 @pass_cli
-@model_options
 def command(
     cli: CliContext,
     bullet_id: str | None,

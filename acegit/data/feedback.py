@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from acegit.data.rows import column_key
+from acegit.options import spell
 
 _GOOD = "up thumbs_up thumbsup 👍 pass passed success ok true yes good positive correct like"
 _BAD = "down thumbs_down thumbsdown 👎 fail failed failure false no bad negative incorrect dislike"
@@ -97,6 +98,7 @@ def _rating(value: object, name: str, top: float) -> Feedback:
         return Feedback(None, 0.0)
     if not 0 <= score <= 1:
         raise Unreadable(
-            f"`{name}` is {text}, outside 0 to {top:g}; name the best possible one with --top-score"
+            f"`{name}` is {text}, outside 0 to {top:g}; name the best possible one with "
+            f"{spell('top_score')}"
         )
     return Feedback(None, score)

@@ -22,6 +22,7 @@ from acegit.evaluate.user_code import (
     names_function,
 )
 from acegit.models.choose import Models
+from acegit.options import AGENT, RUN, Count, Number, Options, Text, Value, option, spell
 from acegit.parallel import USUAL_CONCURRENCY
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.git.command import is_true
@@ -31,18 +32,47 @@ Agent = Callable[[Snapshot, Sample, int], Attempt]
 
 
 @dataclass(frozen=True)
-class HarnessOptions:
+class HarnessOptions(Options):
     """What the user asked for: at most one agent, and at most one scorer, judge or rubric."""
 
-    scorer: Function | None = None
-    agent: Function | None = None
-    agent_command: str | None = None
-    judge: Function | None = None
-    judge_command: str | None = None
-    rubric: str | None = None
-    task_timeout: float | None = None
-    concurrency: int | None = None
-    trials: int = 1
+    GROUP = AGENT
+
+    scorer: Function | None = option(
+        Value("NAME"), f"{', '.join(SCORERS)}, or FILE.py:FUNC(answer, label)."
+    )
+    agent: Function | None = option(
+        Value("FILE.py:FUNC"), "Your agent, called with (context, task).", main=True
+    )
+    agent_command: str | None = option(
+        Text("COMMAND"), "Your agent: reads {context, task} as JSON on stdin, prints its answer."
+    )
+    judge: Function | None = option(
+        Value("FILE.py:FUNC"), "Your judge, called with (task, answer, label).", main=True
+    )
+    judge_command: str | None = option(
+        Text("COMMAND"),
+        "Your judge: reads {task, answer, label} as JSON on stdin, exits 0 for a pass.",
+    )
+    rubric: str | None = option(
+        Value("TEXT_OR_FILE"), "Have a model judge by this rubric.", main=True
+    )
+    task_timeout: float | None = option(
+        Number("SECONDS", most=86_400),
+        "How long your agent, judge or scorer may take over one task.",
+        otherwise="600",
+    )
+    concurrency: int | None = option(
+        Count(most=1000),
+        "Do N tasks at a time.",
+        otherwise="4; 1 for your own agent and the embedded model",
+        group=RUN,
+    )
+    trials: int = option(Count("K", most=100), "Do each task K times.", default=1, group=RUN)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.allow_only_one("agent", "agent_command")
+        self.allow_only_one("scorer", "judge", "judge_command", "rubric")
 
     @property
     def identity(self) -> str:
@@ -195,7 +225,7 @@ def _scorer(
     if not options.scorer and not is_true(git_config("acegit.trustCode")):
         raise AcegitError(
             f"playbook.yaml names the Python scorer {shown}, and a file in the repository may "
-            "not make acegit run code. If you trust it, name it with --scorer, or run "
+            f"not make acegit run code. If you trust it, name it with {spell('scorer')}, or run "
             "`git config acegit.trustCode true`"
         )
     return name, reason

@@ -20,7 +20,9 @@ from acegit.errors import AcegitError, CallError
 from acegit.evaluate.harness import Harness, HarnessOptions
 from acegit.evaluate.scorers import SCORERS
 from acegit.models.base import Usage
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
+from acegit.options import spell
 from acegit.playbook.ledger import Ledger
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import one_line
@@ -139,7 +141,9 @@ class Cluster:
         if address != "auto":
             _require_listener(address)
         if not find_spec("ray"):
-            raise AcegitError('--ray needs Ray: in acegit\'s source folder, pip install ".[ray]"')
+            raise AcegitError(
+                f'{spell("ray")} needs Ray: in acegit\'s source folder, pip install ".[ray]"'
+            )
         self._ray: Any = import_module("ray")
         try:
             # What an agent prints stays in the cluster's logs: stdout is for results.
@@ -176,7 +180,7 @@ def _require_listener(address: str) -> None:
     except ValueError:
         host = port = None
     if not host or not port:
-        raise AcegitError(f"--ray takes HOST:PORT or auto, not {one_line(address, 80)}")
+        raise AcegitError(f"{spell('ray')} takes HOST:PORT or auto, not {one_line(address, 80)}")
     try:
         socket.create_connection((host, port), _SECONDS_TO_CONNECT).close()
     except (OSError, UnicodeError) as error:

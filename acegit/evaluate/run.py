@@ -9,6 +9,7 @@ from acegit.errors import AcegitError, CallError
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.stats import MOST_FAILED, interval
 from acegit.models.base import Usage
+from acegit.options import spell
 from acegit.parallel import try_each
 from acegit.playbook.snapshot import Snapshot
 
@@ -116,7 +117,8 @@ def scorable(harness: Harness, samples: Sequence[Sample]) -> list[Sample]:
     if not found:
         raise AcegitError(
             "no sample has a label (`answer`, `target` or `expected`) to score by; name its "
-            "column with --label-column, or use --judge, --judge-command or --rubric"
+            f"column with {spell('label_column')}, or use {spell('judge')}, "
+            f"{spell('judge_command')} or {spell('rubric')}"
         )
     return found
 

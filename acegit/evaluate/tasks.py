@@ -2,47 +2,26 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from acegit.data.layout import DataKeywords, Layout
+from acegit.data.layout import Layout
 from acegit.data.load import Data, load_samples, read_bytes
 from acegit.data.sample import Sample
-from acegit.errors import InputError, UsageError
+from acegit.errors import InputError
 from acegit.evaluate.harness import Harness, HarnessOptions
 from acegit.evaluate.run import scorable
-from acegit.evaluate.user_code import Function, name_of
-from acegit.models.choose import ModelKeywords, ModelOptions, Models
+from acegit.evaluate.user_code import name_of
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.models.reply_cache import ReplyCache
+from acegit.options import DATA, MODELS, RUN, Count, Options, Text, Value, option, spell
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.store import Store
 from acegit.text import decode, short_hash
-
-_RIVALS = (
-    ("agent", "agent_command"),
-    ("scorer", "judge", "judge_command", "rubric"),
-    ("ray", "cache"),
-)
-
-
-class TaskKeywords(DataKeywords, ModelKeywords, total=False):
-    """The keywords of every method that runs tasks. Each is named after its flag."""
-
-    agent: Function | None
-    agent_command: str | None
-    scorer: Function | None
-    judge: Function | None
-    judge_command: str | None
-    rubric: str | None
-    task_timeout: float | None
-    concurrency: int | None
-    trials: int
-    limit: int | None
-    cache: str | os.PathLike[str] | None
-    ray: str | None
 
 
 class EvalSetup(NamedTuple):
@@ -71,37 +50,34 @@ class EvalSetup(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TaskOptions:
+class TaskOptions(Options):
     """How to read data, who does the tasks, and who judges the answers."""
 
-    folder: Path
+    GROUP = RUN
+
+    folder: Path = Path()
     """Where relative paths start."""
     notify: Callable[[str], None] = lambda notice: None
     layout: Layout = field(default_factory=Layout)
     roles: HarnessOptions = field(default_factory=HarnessOptions)
     models: ModelOptions = field(default_factory=ModelOptions)
-    limit: int | None = None
-    cache: str | os.PathLike[str] | None = None
-    ray: str | None = None
+    limit: int | None = option(Count(), "Only the first N samples.", group=DATA)
+    # Bisect and ablate ask the same thing again to tell noise from an effect, so they get none.
+    cache: str | os.PathLike[str] | None = option(
+        Value("DIR"),
+        "Keep the model's replies here, and reuse them for the same request.",
+        group=MODELS,
+        commands=("eval", "review", "propose"),
+    )
+    ray: str | None = option(
+        Text("ADDRESS"),
+        "Do the tasks on this Ray cluster: HOST:PORT, or auto.",
+        commands=("learn", "eval"),
+    )
 
-    @classmethod
-    def take(
-        cls, keywords: dict[str, Any], folder: Path, notify: Callable[[str], None]
-    ) -> "TaskOptions":
-        """Remove the task keywords from `keywords`, and return them. Raises UsageError."""
-        for rivals in _RIVALS:
-            if len(given := [flag(n) for n in rivals if keywords.get(n) is not None]) > 1:
-                raise UsageError(f"give only one of {' and '.join(given)}")
-        require_counts({name: keywords.get(name) for name in ("concurrency", "trials", "limit")})
-        for name in ("task_timeout", "timeout", "top_score"):
-            if keywords.get(name) is not None and not keywords[name] > 0:
-                raise UsageError(f"{flag(name)} must be above 0, not {keywords[name]!r}")
-        named = {f.name: keywords.pop(f.name, None) for f in fields(HarnessOptions)}
-        roles = HarnessOptions(**{name: v for name, v in named.items() if v is not None})
-        others = (keywords.pop(name, None) for name in ("limit", "cache", "ray"))
-        return cls(
-            folder, notify, Layout.take(keywords), roles, ModelOptions.take(keywords), *others
-        )
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.allow_only_one("ray", "cache")
 
     def samples(self, data: Data, *, whole: bool = False) -> list[Sample]:
         """Read the samples. `whole` sets the limit aside."""
@@ -110,11 +86,11 @@ class TaskOptions:
 
     def harness(self, store: Store, book: Snapshot, samples: Sequence[Sample]) -> Harness:
         """Choose the models, the agent and the judge, by the settings of `book`."""
-        git, roles = store.git, replace(self.roles, rubric=self._rubric())
+        git = store.git
+        roles = replace(self.roles, rubric=self._rubric())
         models = Models.choose(self.models, book.settings, git.config)
-        models.cache = (
-            ReplyCache(self.folder / Path(self.cache).expanduser()) if self.cache else None
-        )
+        if self.cache:
+            models.cache = ReplyCache(self.folder / Path(self.cache).expanduser())
         harness = Harness.choose(
             roles, models, book, samples, git.config, self.folder, git.root, self.notify
         )
@@ -133,14 +109,20 @@ class TaskOptions:
         return self.setup_for(self.harness(store, book, samples), samples, data)
 
     def setup_for(self, harness: Harness, samples: Sequence[Sample], data: Data) -> EvalSetup:
+        """Return the samples that `harness` can score, and say how many it cannot."""
         tasks = scorable(harness, samples)
-        if left_out := len(samples) - len(tasks):
+        left_out = len(samples) - len(tasks)
+        if left_out:
             self.notify(f"samples without a label were left out: {left_out} of {len(samples)}")
-        # A report gets passed around, and a command may hold a key.
-        own = self.roles.agent
-        agent = name_of(own) if own else self.roles.agent_command and "an agent command"
-        source = PurePath(data).name if isinstance(data, str | os.PathLike) else "rows"
-        return EvalSetup(harness, tasks, "stdin" if source == "-" else source, agent, left_out)
+        return EvalSetup(harness, tasks, _source_name(data), self._agent_name(), left_out)
+
+    def _agent_name(self) -> str | None:
+        if self.roles.agent:
+            return name_of(self.roles.agent)
+        if self.roles.agent_command:
+            # A report gets passed around, and a command may hold a key.
+            return "an agent command"
+        return None
 
     def _rubric(self) -> str | None:
         text = name = self.roles.rubric
@@ -148,15 +130,13 @@ class TaskOptions:
             if name and (self.folder / Path(name).expanduser()).is_file():
                 text = decode(read_bytes(self.folder, name), name).strip()
         if text is not None and len(text.split()) < 2:
-            raise InputError(name or "--rubric", None, "there is no rubric there")
+            raise InputError(name or spell("rubric"), None, "there is no rubric there")
         return text
 
 
-def flag(keyword: str) -> str:
-    return f"--{keyword.replace('_', '-')}"
-
-
-def require_counts(given: Mapping[str, object]) -> None:
-    for name, value in given.items():
-        if value is not None and not (isinstance(value, int) and value >= 1):
-            raise UsageError(f"{flag(name)} must be a whole number from 1, not {value!r}")
+def _source_name(data: Data) -> str:
+    if not isinstance(data, str | os.PathLike):
+        return "rows"
+    if data == "-":
+        return "stdin"
+    return PurePath(data).name

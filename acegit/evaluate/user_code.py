@@ -23,6 +23,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from acegit.errors import AcegitError, CallError
+from acegit.options import spell
 
 _FUNCTION = re.compile(r"(.+):([^\W\d]\w*)")
 _MOST_OUTPUT = 2_000_000
@@ -251,7 +252,7 @@ def _read_ends(path: Path) -> str:
 
 
 def _overran(name: str, timeout: float) -> CallError:
-    return CallError(f"{name} did not finish in {timeout:g} s; --task-timeout allows more")
+    return CallError(f"{name} did not finish in {timeout:g} s; {spell('task_timeout')} allows more")
 
 
 def _describe(error: BaseException) -> str:

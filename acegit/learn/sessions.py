@@ -12,6 +12,7 @@ from acegit.data.sessions.find import Repository, find_logs, log_folders
 from acegit.data.sessions.read import read_log, without_copies
 from acegit.errors import UsageError
 from acegit.evaluate.tasks import TaskOptions
+from acegit.options import spell
 from acegit.playbook.change import stored_time
 from acegit.store.store import Store
 from acegit.text import counted, one_line
@@ -25,19 +26,21 @@ def gather_samples(
     """Return the samples of `data`, then with `sessions` this repository's episodes."""
     has_data = not (isinstance(data, tuple | list) and not data)
     if not (has_data or sessions) and isinstance(data, tuple):
-        raise UsageError("give the data to learn from, or --sessions")
+        raise UsageError(f"give the data to learn from, or {spell('sessions')}")
     if not sessions and since is None:
         return tasks.samples(data)
     start = None if since is None else start_time(since, datetime.now(UTC))
     samples = tasks.samples(data, whole=True) if has_data or not sessions else []
     if start and (undated := sum(not sample.time for sample in samples)):
-        tasks.notify(f"--since keeps the samples that have no time: {undated} of {len(samples)}")
+        tasks.notify(
+            f"{spell('since')} keeps the samples that have no time: {undated} of {len(samples)}"
+        )
     if sessions:
         samples = without_copies([*samples, *_episodes(store, start, tasks.notify)])
     earliest = stored_time(start) if start else ""
     kept = [sample for sample in samples if not sample.time or sample.time >= earliest]
     if older := len(samples) - len(kept):
-        tasks.notify(f"--since leaves out {counted(older, 'older sample')}")
+        tasks.notify(f"{spell('since')} leaves out {counted(older, 'older sample')}")
     return kept[: tasks.limit]
 
 
@@ -49,7 +52,7 @@ def start_time(since: str, now: datetime) -> datetime:
             return now - timedelta(**{_UNITS[span[2]]: int(span[1])})
         return datetime.fromisoformat(text).astimezone(UTC)
     raise UsageError(
-        f"--since takes a span such as 12h, 7d or 2w, or a date such as 2026-01-31, "
+        f"{spell('since')} takes a span such as 12h, 7d or 2w, or a date such as 2026-01-31, "
         f"not {one_line(text, 40)!r}"
     )
 

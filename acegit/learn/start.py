@@ -1,20 +1,22 @@
 """Start a run from the user's options: read the data, name the branch, choose the defaults."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from acegit.data.load import Data
-from acegit.errors import UsageError
+from acegit.errors import CallError, UsageError
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.tasks import TaskOptions
 from acegit.learn.dry_run import preview
 from acegit.learn.options import LearnOptions, RunPlan
-from acegit.learn.results import LearnCallbacks, LearnResult
+from acegit.learn.results import LearnCallbacks, LearnResult, Step
 from acegit.learn.run import run
 from acegit.learn.samples import shard_of
 from acegit.learn.sessions import gather_samples
 from acegit.models.spend_limit import SpendLimit
+from acegit.options import spell
 from acegit.store.branches import default_branch
 from acegit.store.store import Store
 
@@ -26,7 +28,8 @@ def learn(
 ) -> LearnResult:
     """Learn the samples that are not finished yet. What ends it early is in the result."""
     if tasks.ray and (options.max_calls or options.max_tokens):
-        raise UsageError("--max-calls and --max-tokens cannot hold Ray's workers back")
+        limits = f"{spell('max_calls')} and {spell('max_tokens')}"
+        raise UsageError(f"{limits} cannot hold Ray's workers back")
     notices: list[str] = []
     forward = tasks.notify
 
@@ -68,6 +71,40 @@ def learn(
         validation = tasks.setup_for(harness, held_out, options.validation)
     plan = RunPlan(samples, branch, options, validation, gate, models, workers, notify)
     return replace(run(store, harness, plan, callbacks), notices=notices)
+
+
+def learn_or_raise(
+    store: Store,
+    data: Data,
+    tasks: TaskOptions,
+    options: LearnOptions,
+    on_step: Callable[[Step], object] | None,
+) -> LearnResult:
+    """Run `learn` for a program: pass each step to `on_step`, and raise what ended the run."""
+    callbacks = _ProgramCallbacks(on_step)
+    result = learn(store, data, tasks, options, callbacks)
+    if callbacks.cause and result.stopped != "limit":
+        if result.commit:
+            note = f"What was learned is on {result.branch}; the same call resumes."
+            callbacks.cause.add_note(note)
+        raise callbacks.cause
+    if result.failures and not result.learned:
+        first = result.failures[0]
+        raise CallError(f"every sample that was tried failed; {first.source}: {first.error}")
+    return result
+
+
+class _ProgramCallbacks(LearnCallbacks):
+    def __init__(self, on_step: Callable[[Step], object] | None) -> None:
+        self._on_step = on_step
+        self.cause: BaseException | None = None
+
+    def stepped(self, step: Step) -> None:
+        if self._on_step:
+            self._on_step(step)
+
+    def stopped(self, cause: BaseException) -> None:
+        self.cause = cause
 
 
 def _default_batch(harness: Harness, tasks: TaskOptions, options: LearnOptions) -> int:

@@ -10,16 +10,13 @@ from acegit.models.base import Model, Reply, Request, Usage
 from acegit.models.embedded.model import LocalModel
 from acegit.models.endpoint import Endpoint, choose_endpoint, require_address
 from acegit.models.openai_server import ServerModel
-from acegit.models.options import ModelKeywords, ModelOptions
+from acegit.models.options import ModelOptions
 from acegit.models.reply_cache import ReplyCache
 from acegit.models.spend_limit import SpendLimit
+from acegit.options import spell
 from acegit.playbook.model_settings import ModelSettings
 from acegit.playbook.settings import ROLES, Settings
 from acegit.text import one_line
-
-__all__ = ["ModelKeywords", "ModelOptions", "Models"]
-
-_TIMEOUT = 120.0
 
 
 class Models:
@@ -63,7 +60,7 @@ class Models:
             if _is_local(name) or not (name or endpoint):
                 name, endpoint = f"local:{name.partition(':')[2]}", None
             if (name, endpoint) not in made:
-                made[name, endpoint] = _model(name, endpoint, choice.timeout or _TIMEOUT)
+                made[name, endpoint] = _model(name, endpoint, choice.timeout)
             by_role[role] = made[name, endpoint]
         return cls(
             by_role,
@@ -125,7 +122,7 @@ def _model(name: str, endpoint: Endpoint | None, timeout: float) -> Model:
     if endpoint is None:
         raise ModelError(
             f"there is no server for the model {one_line(name, 60)}: set OPENAI_API_KEY, "
-            "or pass --base-url, or --model local for the embedded model"
+            f"or pass {spell('base_url')}, or {spell('model', 'local')} for the embedded model"
         )
     require_address(endpoint.url)
     return ServerModel(name, endpoint, None, timeout)

@@ -5,6 +5,7 @@ from typing import Any
 from acegit.errors import CallError, ReplyError
 from acegit.models.base import Reply, Usage
 from acegit.models.response import at
+from acegit.options import spell
 from acegit.text import count_tokens, one_line, whole
 
 _CUT_OFF = ("length", "max_tokens", "model_length")
@@ -58,5 +59,7 @@ def _json_in_reasoning(message: dict[str, Any], place: str) -> str:
         return ""
     # JSON in the middle of a thought is only a draft.
     if not (text.startswith("{") and text.endswith("}")):
-        raise ReplyError(f"{place} sent reasoning but no answer; try --reply-format text")
+        raise ReplyError(
+            f"{place} sent reasoning but no answer; try {spell('reply_format', 'text')}"
+        )
     return text

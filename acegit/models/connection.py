@@ -13,6 +13,7 @@ from acegit.errors import CallError
 from acegit.models.endpoint import Endpoint
 from acegit.models.rate_limit import USUAL_WAIT, RateLimiter
 from acegit.models.response import Response
+from acegit.options import spell
 
 if TYPE_CHECKING:
     import openai
@@ -95,7 +96,7 @@ class Connection:
             return result.result(left.seconds)
         except TimeoutError:
             raise CallError(
-                f"{self.place} gave no reply in {self.timeout:g} s; --timeout allows more"
+                f"{self.place} gave no reply in {self.timeout:g} s; {spell('timeout')} allows more"
             ) from None
         finally:
             left.seconds = deadline - time.monotonic()

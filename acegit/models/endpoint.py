@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from acegit.errors import ModelError
+from acegit.options import spell
 from acegit.playbook.model_settings import ModelSettings
 from acegit.text import one_line
 
@@ -44,11 +45,14 @@ class Endpoint:
         if not self.trusted:
             return (
                 "No key was sent, because only playbook.yaml names this address. If you trust it, "
-                "give it as --base-url, or add it to `git config acegit.trustedUrl`."
+                f"give it as {spell('base_url')}, or add it to `git config acegit.trustedUrl`."
             )
         if self.variable:
-            return f"No key was sent. Set {self.variable}, or name a variable with --api-key-env."
-        return "No key was sent. Name this address's key variable with --api-key-env."
+            return (
+                f"No key was sent. Set {self.variable}, or name a variable with "
+                f"{spell('api_key_env')}."
+            )
+        return f"No key was sent. Name this address's key variable with {spell('api_key_env')}."
 
 
 def choose_endpoint(layers: list[ModelSettings], trusted_urls: str) -> Endpoint | None:

@@ -14,6 +14,7 @@ from acegit.models.connection import Connection, TimeLeft
 from acegit.models.endpoint import Endpoint
 from acegit.models.request_body import refused_setting, request_body
 from acegit.models.response import Response, at
+from acegit.options import spell
 from acegit.text import count_tokens, one_line
 
 _LOG = logging.getLogger("acegit")
@@ -64,7 +65,9 @@ class ServerModel:
             return chat[0]
         if chat and _USUAL_MODEL not in chat:
             some = one_line(", ".join(sorted(chat)), 300)
-            raise ModelError(f"{self._place} has several models; pass --model with one of: {some}")
+            raise ModelError(
+                f"{self._place} has several models; pass {spell('model')} with one of: {some}"
+            )
         return _USUAL_MODEL
 
     def complete(self, request: Request, extra: Mapping[str, object] | None = None) -> Reply:
@@ -104,12 +107,16 @@ class ServerModel:
         if response.refuses_key:
             return ModelError(f"{message}\n{self._connection.endpoint.key_hint()}")
         if response.status == 404 or 300 <= response.status < 400:
-            return ModelError(f"{message}\nCheck --model ({self.name}) and --base-url.")
+            return ModelError(
+                f"{message}\nCheck {spell('model')} ({self.name}) and {spell('base_url')}."
+            )
         if setting:
             flag = setting.replace("_", "-")
             return ModelError(f"{message}\nChange --{flag}, or `{setting}` in playbook.yaml.")
         if response.status == 429 and (wait := response.asked_wait or 0) >= 1:
-            message += f" (it asks for a wait of {wait:.0f} s; a call may take --timeout in all)"
+            message += (
+                f" (it asks for a wait of {wait:.0f} s; a call may take {spell('timeout')} in all)"
+            )
         return CallError(message)
 
     def _learn_window(self, limit: int) -> None:
@@ -148,7 +155,7 @@ class ServerModel:
             raise ModelError(
                 f"{self._place} read only {read} tokens of a prompt of about {sent}. Raise the "
                 "server's context size (for Ollama, OLLAMA_CONTEXT_LENGTH), state it with "
-                "--context-window, or set a budget."
+                f"{spell('context_window')}, or set a budget."
             )
         return Usage(prompt_tokens=again)
 

@@ -1,114 +1,151 @@
-"""The flags and keywords that choose models."""
+"""The options that choose models."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypedDict, TypeVar
+from typing import Any
 
-from acegit.errors import UsageError
+from acegit.options import MODELS, Number, Options, Switch, Text, Value, option
 from acegit.playbook.model_settings import KEYS, ModelSettings, parse_setting
 from acegit.playbook.settings import ROLES, Settings
 
-T = TypeVar("T")
-ByRole: TypeAlias = T | Mapping[str, T] | None
-_PLAIN = ("generator_model", "reflector_model", "curator_model", "judge_model")
+RoleValues = Mapping[str, Any] | None
+"""A setting's value for each role that has its own, and under `default` for the others."""
 
 
-class ModelKeywords(TypedDict, total=False):
-    """The keywords that choose models. Each is named after its flag.
+class ByRole(Value):
+    """One of the model settings of `playbook.yaml`: one value for all roles, or values by role."""
 
-    From `base_url` on, a keyword takes one value for every role, or a mapping by role, as in
-    `temperature={"default": 0, "reflector": 0.7}`.
-    """
+    repeats = True
 
-    model: str | None
-    generator_model: str | None
-    reflector_model: str | None
-    curator_model: str | None
-    judge_model: str | None
-    timeout: float | None
-    small_model: bool | None
-    base_url: ByRole[str]
-    api_key_env: ByRole[str]
-    context_window: ByRole[int]
-    reply_format: ByRole[str]
-    temperature: ByRole[float | str]
-    reasoning_effort: ByRole[str]
-    reply_limit: ByRole[int]
-    seed: ByRole[int]
+    def __init__(self, key: str, metavar: str) -> None:
+        super().__init__(f"[ROLE=]{metavar}")
+        self.key = key
+
+    def parse(self, typed: tuple[str, ...]) -> dict[str, str]:
+        values: dict[str, str] = {}
+        for text in typed:
+            role, value = "default", text
+            found = re.match(r"(?s)([A-Za-z]+)=(.*)", text)
+            if found:
+                role, value = found[1].lower(), found[2]
+            if values.get(role, value) != value:
+                raise ValueError(f"was given two values for the role {role}")
+            values[role] = value
+        return values
+
+    def check(self, value: Any) -> RoleValues:
+        if not isinstance(value, Mapping):
+            value = {"default": value}
+        values = {}
+        for role, given in value.items():
+            if role not in ("default", *ROLES):
+                raise ValueError(f"knows no role {role!r}; use {', '.join(ROLES)} or default")
+            if given not in (None, ""):
+                values[role] = parse_setting(self.key, str(given))
+        return values or None
 
 
 @dataclass(frozen=True)
-class ModelOptions:
+class ModelOptions(Options):
     """The models that the user asked for."""
 
-    model: str | None = None
-    base_url: str | None = None
-    generator: str | None = None
-    reflector: str | None = None
-    curator: str | None = None
-    judge: str | None = None
-    timeout: float | None = None
-    small: bool | None = None
-    settings: tuple[tuple[str, ModelSettings], ...] = ()
-    """The other settings, by role or under `default`."""
+    GROUP = MODELS
 
-    @classmethod
-    def take(cls, keywords: dict[str, Any]) -> "ModelOptions":
-        """Remove the model keywords from `keywords`, and return them. Raises UsageError."""
-        values: dict[str, dict[str, Any]] = {}
-        for key in KEYS:
-            for role, value in _by_role(key, keywords.pop(key, None)).items():
-                values.setdefault(role, {})[key] = value
-        base_url = values.get("default", {}).pop("base_url", None)
-        generator, reflector, curator, judge = (keywords.pop(name, None) for name in _PLAIN)
-        return cls(
-            keywords.pop("model", None),
-            base_url,
-            generator,
-            reflector,
-            curator,
-            judge,
-            keywords.pop("timeout", None),
-            keywords.pop("small_model", None),
-            tuple((role, ModelSettings.of(given)) for role, given in values.items() if given),
-        )
+    model: str | None = option(
+        Text("NAME"),
+        "A model on the server, or local, or local:<hub repository or path>.",
+        main=True,
+    )
+    base_url: RoleValues = option(
+        ByRole("base_url", "URL"),
+        "The address of an OpenAI-compatible server. ROLE= limits an option to the generator, "
+        "reflector, curator or judge.",
+        main=True,
+    )
+    generator: str | None = option(
+        Text("NAME"), "Another model for the Generator.", keyword="generator_model"
+    )
+    reflector: str | None = option(
+        Text("NAME"), "Another model for the Reflector.", keyword="reflector_model"
+    )
+    curator: str | None = option(
+        Text("NAME"), "Another model for the Curator.", keyword="curator_model"
+    )
+    judge: str | None = option(Text("NAME"), "Another model for the judge.", keyword="judge_model")
+    api_key_env: RoleValues = option(
+        ByRole("api_key_env", "NAME"),
+        "The variable that holds the key.",
+        otherwise="OPENAI_API_KEY",
+    )
+    context_window: RoleValues = option(
+        ByRole("context_window", "TOKENS"), "The model's context size, for prompts to fit."
+    )
+    reply_format: RoleValues = option(
+        ByRole("reply_format", "FORMAT"),
+        "json_schema, json_object or text.",
+        otherwise="the first that the server takes",
+    )
+    temperature: RoleValues = option(
+        ByRole("temperature", "NUMBER"), "From 0 to 2, or none to send none.", otherwise="0"
+    )
+    reasoning_effort: RoleValues = option(
+        ByRole("reasoning_effort", "LEVEL"), "The server's word for it, such as low or high."
+    )
+    reply_limit: RoleValues = option(
+        ByRole("reply_limit", "TOKENS"), "The longest reply, reasoning included."
+    )
+    seed: RoleValues = option(
+        ByRole("seed", "N"), "The model's seed. Each further trial adds 1 to it."
+    )
+    timeout: float = option(
+        Number("SECONDS", most=86_400),
+        "How long one call may take, with its retries.",
+        default=120.0,
+    )
+    small: bool | None = option(
+        Switch(),
+        "Use short prompts, for a model of a few billion weights.",
+        otherwise="only for the embedded model",
+        keyword="small_model",
+    )
 
     def layers(self, role: str, settings: Settings) -> list[ModelSettings]:
         """Return a role's flags, the general flags, and then the same two from `playbook.yaml`."""
-        flags, written, nothing = dict(self.settings), settings.model_settings, ModelSettings()
+        written = settings.model_settings
+        general = written.get("default", ModelSettings())
         return [
-            flags.get(role, nothing),
-            flags.get("default", nothing)._replace(base_url=self.base_url),
-            written.get(role, nothing),
-            written.get("default", nothing)._replace(base_url=settings.base_url or None),
+            self._given_for(role),
+            self._given_for("default"),
+            written.get(role, ModelSettings()),
+            general._replace(base_url=settings.base_url or None),
         ]
 
     def settings_for(self, role: str, settings: Settings) -> ModelSettings:
         """Return a role's settings, each from the first layer that states it."""
-        layers = reversed(self.layers(role, settings))
-        return ModelSettings.of({k: v for layer in layers for k, v in layer.stated().items()})
+        values: dict[str, Any] = {}
+        for layer in reversed(self.layers(role, settings)):
+            values.update(layer.stated())
+        return ModelSettings.of(values)
 
     def identity(self, settings: Settings) -> str:
         """Name the models, for a run's branch. A change here makes unfinished runs start over."""
         # Not the address: a local server often comes back on another port.
         names = [self.model, None, self.generator, self.reflector, self.curator, self.judge, None]
+        parts: list[object] = [names, sorted(settings.models.items())]
         # Nor the format, limit or window: a run that stopped to ask for one of them must resume.
-        parameters = (self.settings_for(role, settings).parameters for role in ROLES)
-        sampling = [[p.temperature, p.reasoning_effort, p.seed] for p in parameters]
-        stated = any(value is not None for values in sampling for value in values)
-        return json.dumps([names, sorted(settings.models.items()), *([sampling] if stated else [])])
+        sampling = []
+        for role in ROLES:
+            parameters = self.settings_for(role, settings).parameters
+            sampling.append([parameters.temperature, parameters.reasoning_effort, parameters.seed])
+        if any(values != [None, None, None] for values in sampling):
+            parts.append(sampling)
+        return json.dumps(parts)
 
-
-def _by_role(key: str, given: object) -> dict[str, object]:
-    flag = f"--{key.replace('_', '-')}"
-    values = {}
-    for role, value in (given if isinstance(given, Mapping) else {"default": given}).items():
-        if role not in ("default", *ROLES):
-            raise UsageError(f"{flag} knows no role {role!r}; use {', '.join(ROLES)} or default")
-        try:
-            if value not in (None, ""):
-                values[role] = parse_setting(key, str(value))
-        except ValueError as error:
-            raise UsageError(f"{flag} {error}") from None
-    return values
+    def _given_for(self, role: str) -> ModelSettings:
+        values = {}
+        for key in KEYS:
+            by_role = getattr(self, key) or {}
+            values[key] = by_role.get(role)
+        return ModelSettings.of(values)

@@ -5,6 +5,7 @@ import threading
 
 from acegit.errors import ModelError
 from acegit.models.base import Usage
+from acegit.options import spell
 
 
 class LimitReached(ModelError):
@@ -44,6 +45,6 @@ class SpendLimit:
 
     def _require(self, has_calls: bool, has_tokens: bool) -> None:
         if not has_calls:
-            raise LimitReached(f"--max-calls {self._most_calls} allows no more")
+            raise LimitReached(f"{spell('max_calls', self._most_calls)} allows no more")
         if not has_tokens:
-            raise LimitReached(f"--max-tokens {self._most_tokens} allows no more")
+            raise LimitReached(f"{spell('max_tokens', self._most_tokens)} allows no more")

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from acegit.data.load import Data
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError, ModelError
 from acegit.evaluate.comparison import Scores
@@ -12,9 +11,11 @@ from acegit.evaluate.harness import Harness
 from acegit.evaluate.run import Evaluation, evaluate, scorable
 from acegit.evaluate.tasks import TaskOptions
 from acegit.models.choose import Models
+from acegit.options import spell
 from acegit.playbook.snapshot import Snapshot
 from acegit.review.changes import Changes
 from acegit.review.meaning import Judged, judge_lessons
+from acegit.review.options import ReviewOptions
 from acegit.review.page import Review, joined
 from acegit.review.run import compare, write_review
 from acegit.review.scoring import require_base_graders, score
@@ -31,17 +32,13 @@ class Reviewer:
         git: Git,
         playbook: str | None,
         tasks: TaskOptions,
-        data: Data | None,
-        train: Data | None,
-        tolerance: float,
+        options: ReviewOptions,
         evaluate_side: Evaluate = lambda harness, book, some, _: evaluate(harness, book, some),
-        *,
-        contradictions: bool | None = None,
     ) -> None:
-        """With `contradictions` None, that check runs if the user has named a model."""
+        data, train = options.data, options.train
         self.git, self.playbook = git, playbook
-        self._tasks, self._tolerance, self._evaluate = tasks, tolerance, evaluate_side
-        self._contradictions = contradictions
+        self._tasks, self._tolerance, self._evaluate = tasks, options.tolerance, evaluate_side
+        self._contradictions = options.contradictions
         items = data if isinstance(data, list | tuple) else [data]
         self._files = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
         # Read now, so that a mistyped name stops `propose` before it pushes.
@@ -52,7 +49,9 @@ class Reviewer:
         books = compare(self.git, self.playbook, base, head)
         changed = [changes.after.name for changes in books if changes.touched]
         if self._held_out and len(changed) > 1:
-            raise AcegitError(f"--data scores one playbook; choose with -p: {', '.join(changed)}")
+            raise AcegitError(
+                f"{spell('data')} scores one playbook; choose with -p: {', '.join(changed)}"
+            )
         samples = [*self._trained_on, *self._held_out]
         return joined(
             [

@@ -6,9 +6,10 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
-from acegit.models.choose import ModelKeywords, ModelOptions
+from acegit.models.options import ModelOptions
+from acegit.options import public, refuse_unknown
 from acegit.serve.follow import Context, Follower
 from acegit.serve.learner import Learner
 from acegit.serve.outcome import outcome_key, read_outcome
@@ -16,8 +17,6 @@ from acegit.serve.queue import Backlog, queue_of
 from acegit.serve.review_branch import ReviewBranch
 from acegit.store.store import Store
 from acegit.text import one_line
-
-__all__ = ["Backlog", "Context", "Live"]
 
 _LOG = logging.getLogger("acegit")
 # The ledger keeps less, but only after redaction, which must see a secret whole.
@@ -30,6 +29,7 @@ class Live:
     Make one for the life of the program. Threads, tasks and forked workers may all share it.
     """
 
+    @public
     def __init__(
         self,
         path: str | os.PathLike[str] = ".",
@@ -38,20 +38,21 @@ class Live:
         rev: str = "HEAD",
         unreviewed: bool = False,
         learn: bool = True,
-        **models: Unpack[ModelKeywords],
+        **models: Any,
     ) -> None:
         """Follow the branch or tag `rev`, or with `unreviewed` the review branch while it is open.
 
         With `learn=False`, outcomes are only queued, for another process to learn. `models`
         are the keywords that choose a model, such as `model` and `base_url`.
         """
-        self._store = store = Store.open(path, name, rev)
-        review_branch = ReviewBranch(store, rev, "live") if unreviewed else None
-        self._follower = Follower(store, rev, _LOG.warning, review_branch)
-        self._queue = queue_of(store)
-        self._rev, self._learns, self._choice = rev, learn, ModelOptions.take(rest := dict(models))
-        if rest:
-            raise TypeError(f"Live() got an unexpected keyword argument {min(rest)!r}")
+        refuse_unknown(models, ModelOptions)
+        self._choice = ModelOptions.build(models)
+        self._rev = rev
+        self._learns = learn
+        self._store = Store.open(path, name, rev)
+        self._queue = queue_of(self._store)
+        review_branch = ReviewBranch(self._store, rev, "live") if unreviewed else None
+        self._follower = Follower(self._store, rev, _LOG.warning, review_branch)
         # By process, because a thread does not survive a fork.
         self._learners: dict[int, Learner] = {}
 
@@ -60,9 +61,11 @@ class Live:
         return self._follower.context(query, budget)
 
     async def acontext(self, query: str | None = None, *, budget: int | None = None) -> Context:
-        """`context`, off the event loop whenever there is work to do."""
-        if query is None and budget is None and (whole := self._follower.cached_context()):
-            return whole
+        """Return what `context` does, without blocking the event loop."""
+        if query is None and budget is None:
+            whole = self._follower.cached_context()
+            if whole is not None:
+                return whole
         return await asyncio.to_thread(self.context, query, budget=budget)
 
     def report(
@@ -105,7 +108,7 @@ class Live:
         score: float | None = None,
         source: str | int | None = None,
     ) -> str:
-        """`report`, off the event loop."""
+        """Do what `report` does, without blocking the event loop."""
         return await asyncio.to_thread(
             self.report, task, output, feedback=feedback, score=score, source=source
         )
@@ -114,22 +117,25 @@ class Live:
         """Wait until every queued outcome is learned or has failed, and return what is left."""
         self._wake()
         start = time.monotonic()
-        while (backlog := self._queue.backlog()).waiting:
-            if timeout is not None and time.monotonic() - start >= timeout:
-                break
+        while True:
+            backlog = self._queue.backlog()
+            timed_out = timeout is not None and time.monotonic() - start >= timeout
+            if timed_out or not backlog.waiting:
+                return backlog
             time.sleep(0.05)
-        return backlog
 
     def close(self) -> None:
         """Stop learning, after the current outcome. The others stay in the queue."""
         self._learns = False
-        if learner := self._learners.get(os.getpid()):
+        learner = self._learners.get(os.getpid())
+        if learner:
             learner.stop()
 
     def _wake(self) -> None:
         if not self._learns:
             return
-        if (process := os.getpid()) not in self._learners:
+        process = os.getpid()
+        if process not in self._learners:
             store = Store(self._store.git, self._store.name)
             learner = Learner(store, self._rev, self._choice, _LOG.info, _LOG.warning)
             self._learners.setdefault(process, learner)

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from acegit.errors import AcegitError
+from acegit.options import spell
 from acegit.playbook.ledger import Ledger, Record
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.read import ROOT
@@ -140,4 +141,4 @@ def _refuse_clash(store: Store, ref: str) -> None:
     for other in store.git.text("for-each-ref", "--format=%(refname)", "refs/heads").split():
         if other.startswith(f"{ref}/") or ref.startswith(f"{other}/"):
             names = [name.removeprefix("refs/heads/") for name in (ref, other)]
-            raise AcegitError("git cannot have both {} and {}; use --branch".format(*names))
+            raise AcegitError(f"git cannot have both {' and '.join(names)}; use {spell('branch')}")

@@ -69,7 +69,7 @@ class Bench:
         return replace(book, commit="", bullets=bullets, templates={**book.templates, **plain})
 
     def score(self, account: str, book: Snapshot, rows: Rows) -> Evaluation:
-        tasks = TaskOptions.take(self.keywords(account), self.folder, lambda notice: None)
+        tasks = TaskOptions.build(self.keywords(account), folder=self.folder)
         samples = tasks.samples(rows)
         harness = tasks.harness(Store.open(self.folder / "empty", None), book, samples)
         return evaluate(harness, book, samples)

@@ -164,7 +164,7 @@ def test_trials_are_not_more_tasks(book):
         ({"scorer": "exact", "rubric": "Be kind."}, UsageError, "one of scorer= and rubric="),
         ({"concurrency": 0}, UsageError, "concurrency= must be a whole number"),
         ({"label_column": "absent"}, InputError, "no column `absent`"),
-        ({"agent": lambda context, task: 1 / 0}, CallError, "ZeroDivisionError"),
+        ({"agent": lambda context, task: 1 / 0}, ModelError, "ZeroDivisionError"),
         ({"modle": "x"}, TypeError, "modle"),
     ],
 )
@@ -176,7 +176,7 @@ def test_errors_speak_of_keywords(book, keywords, kind, text):
 
 def test_a_dead_model_or_many_failed_calls_raise(book, server):
     with pytest.raises(CallError, match="1 of 2 calls failed"):
-        book.evaluate(tasks("refund", "login"), agent=lambda _, task: 1 / ("login" in task))
+        book.evaluate(tasks("refund", "login"), judge=lambda task, *_: 1 / ("login" in task))
     server.intercept = lambda body: Http(404)
     with pytest.raises(ModelError, match="model="):
         book.learn(tasks("refund"))

@@ -55,7 +55,7 @@ def contents(repo, rev="run"):
 )
 def test_only_a_hosted_model_gets_batches_unasked(repo, address, reflector, own, online, size):
     keywords = {"model": "m", "base_url": address, "reflector_model": reflector, **own}
-    tasks = TaskOptions.take(keywords, repo.path, print)
+    tasks = TaskOptions.build(keywords, folder=repo.path)
     harness = tasks.harness(repo.store, repo.store.read(), SAMPLES)
     assert _default_batch(harness, tasks, LearnOptions(online=online)) == size
 

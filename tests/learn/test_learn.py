@@ -9,7 +9,8 @@ from acegit.data.sample import Sample
 from acegit.evaluate.harness import Harness
 from acegit.learn.options import RunPlan
 from acegit.learn.run import run as learn
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from tests.support.classroom import (
     curator,
     finished,

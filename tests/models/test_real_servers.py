@@ -14,7 +14,8 @@ import pytest
 
 from acegit.errors import CallError, ModelError, ReplyError
 from acegit.models.base import Message, Request
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.playbook.settings import Settings
 
 pytestmark = pytest.mark.model
@@ -98,7 +99,7 @@ def _key(monkeypatch):
 
 def model(url, **keywords):
     keywords = {"base_url": url, "api_key_env": "TINY_API_KEY", "timeout": 600, **keywords}
-    return Models.choose(ModelOptions.take(keywords), Settings(), {}.get).of("generator")
+    return Models.choose(ModelOptions.build(keywords), Settings(), {}.get).of("generator")
 
 
 def test_the_only_model_is_found_and_keeps_to_the_schema(url):

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from acegit import Playbook
 from acegit.errors import InputError, ModelError, UsageError
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
 from acegit.models.endpoint import choose_endpoint
+from acegit.models.options import ModelOptions
 from acegit.playbook.model_settings import ModelSettings
 from acegit.playbook.settings import Settings
 from acegit.playbook.settings_file import read_settings, settings_from, settings_json
@@ -36,7 +37,7 @@ def written(models):
 
 
 def model(models=None, role="generator", trusted=None, **keywords):
-    choice = pickle.loads(pickle.dumps(ModelOptions.take({"model": "m", **keywords})))
+    choice = pickle.loads(pickle.dumps(ModelOptions.build({"model": "m", **keywords})))
     return Models.choose(choice, written(models), {"acegit.trustedUrl": trusted}.get).of(role)
 
 
@@ -179,7 +180,7 @@ def test_a_bad_setting_names_its_line(lines, said):
 def test_a_bad_flag_is_a_usage_error(repo):
     assert "no role 'critic'" in repo.ace("eval", "x", "--seed", "critic=1", code=2).stderr
     with pytest.raises(UsageError, match="--temperature must be a number"):
-        ModelOptions.take({"temperature": float("nan")})
+        ModelOptions.build({"temperature": float("nan")})
 
 
 def test_settings_survive_the_cache():
@@ -189,8 +190,10 @@ def test_settings_survive_the_cache():
 
 def test_only_sampling_makes_a_new_run():
     def identity(**keywords):
-        return ModelOptions.take(keywords).identity(Settings())
+        return ModelOptions.build(keywords).identity(Settings())
 
-    assert ModelOptions.take({"base_url": "http://a"}) == ModelOptions(None, "http://a")
+    assert ModelOptions.build({"base_url": "http://a"}) == ModelOptions(
+        base_url={"default": "http://a"}
+    )
     assert identity() == identity(api_key_env="K", reply_format="text", context_window=4096)
     assert len({identity(), identity(seed=0), identity(temperature={"curator": 1})}) == 3

@@ -46,7 +46,7 @@ def refusal(status, message, **more):
 
 
 def choose(**keywords):
-    return Models.choose(ModelOptions.take({"model": "m", **keywords}), Settings(), {}.get)
+    return Models.choose(ModelOptions.build({"model": "m", **keywords}), Settings(), {}.get)
 
 
 @pytest.mark.parametrize("message", REFUSALS.values(), ids=REFUSALS)

@@ -1,7 +1,8 @@
 """Calls to the scripted server through the real model client."""
 
 from acegit.models.base import Message, Request
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.playbook.settings import Settings
 from tests.support.scripted import Http
 

@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from acegit.errors import ModelError
 from acegit.models.cache_folder import cache_folder
+from acegit.options import spell
 
 _PREFERRED_QUANTISATIONS = ("q4_0", "q4_k_m", "q8_0")
 _CHECKPOINT_FILES = ["config.json", "tokenizer*.json", "*.jinja", "model*.safetensors"]
@@ -75,7 +76,8 @@ def _download(repository: str) -> Path:
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise ModelError(
             f"cannot download {repository}: {reason}\n"
-            "Check the name and the network, or pass --model local:<path to a GGUF file>."
+            "Check the name and the network, or pass "
+            f"{spell('model', 'local:<path to a GGUF file>')}."
         ) from error
 
 

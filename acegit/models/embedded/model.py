@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from acegit.errors import ModelError
 from acegit.models.base import Reply, Request
 from acegit.models.openai_server import ServerModel
+from acegit.options import spell
 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"
 # A slot keeps its last prompt, so with one per role the roles do not evict each other's prefix.
@@ -51,9 +52,9 @@ class LocalModel:
     def _start(self) -> ServerModel:
         if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
             raise ModelError(
-                "there is no model to run. Set OPENAI_API_KEY, or pass --model and --base-url "
-                "for a server of your own, or add the embedded model: in acegit's source folder, "
-                'run pip install ".[local]"'
+                f"there is no model to run. Set OPENAI_API_KEY, or pass {spell('model')} and "
+                f"{spell('base_url')} for a server of your own, or add the embedded model: "
+                'in acegit\'s source folder, run pip install ".[local]"'
             )
         from acegit.models.embedded.download import gguf_file
 
