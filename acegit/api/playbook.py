@@ -329,7 +329,7 @@ class Playbook:
         Raises:
             AcegitError: The playbook has that text, or a person rejected it.
         """
-        from acegit.store.curate import add
+        from acegit.refine.curate import add
 
         return _applied(add(self._writable(), text, section, example, pin))
 
@@ -349,7 +349,7 @@ class Playbook:
         Raises:
             AcegitError: There is no such bullet, or another one has that text. Nothing is changed.
         """
-        from acegit.store.curate import edit
+        from acegit.refine.curate import edit
 
         store = self._writable()
         return _applied(
@@ -363,7 +363,7 @@ class Playbook:
         Raises:
             AcegitError: There is no such bullet, or the first is pinned.
         """
-        from acegit.store.curate import fold
+        from acegit.refine.curate import fold
 
         return _applied(fold(self._writable(), bullet_id, into))
 
@@ -374,7 +374,7 @@ class Playbook:
         Raises:
             AcegitError: There is no such bullet.
         """
-        from acegit.store.curate import distinct
+        from acegit.refine.curate import distinct
 
         return _applied(distinct(self._writable(), a, b))
 
@@ -385,7 +385,7 @@ class Playbook:
         Raises:
             AcegitError: A target is none of these. Nothing is changed.
         """
-        from acegit.store.rollback import revert_all
+        from acegit.refine.rollback import revert_all
 
         done, notices = revert_all(self._writable(), [target, *more], reason)
         each = [_applied(landed) for landed in done]
@@ -402,7 +402,7 @@ class Playbook:
         Raises:
             AcegitError: The playbook has that bullet, or never had it.
         """
-        from acegit.store.rollback import restore
+        from acegit.refine.rollback import restore
 
         return _applied(restore(self._writable(), bullet_id))
 

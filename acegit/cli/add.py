@@ -11,6 +11,6 @@ from acegit.cli.common import CliContext, pass_cli, report
 @pass_cli
 def command(cli: CliContext, text: str, section: str, example: str, pin: bool) -> None:
     """Add a bullet of your own, in a commit on the current branch. TEXT may be - for stdin."""
-    from acegit.store.curate import add
+    from acegit.refine.curate import add
 
     report(add(cli.store(), cli.text(text), section, example, pin))

@@ -13,7 +13,7 @@ def command(cli: CliContext, staged: bool, rev: str | None) -> None:
 
     It checks the work tree, and every playbook unless -p names one.
     """
-    from acegit.store.check import check, tree_to_check
+    from acegit.review.check import check, tree_to_check
     from acegit.store.git.command import Git
 
     if staged and rev:

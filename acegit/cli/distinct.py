@@ -9,7 +9,7 @@ from acegit.cli.common import CliContext, note, pass_cli, report
 @pass_cli
 def command(cli: CliContext, a: str, b: str) -> None:
     """Mark two bullets as distinct, so that refine neither folds them nor lists them as near."""
-    from acegit.store.curate import distinct
+    from acegit.refine.curate import distinct
 
     if landed := distinct(cli.store(), a, b):
         report(landed)

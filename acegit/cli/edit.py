@@ -24,7 +24,7 @@ def command(
 
     A bullet that says something else afterwards starts without votes and without its example.
     """
-    from acegit.store.curate import edit
+    from acegit.refine.curate import edit
 
     if pin and unpin:
         raise click.UsageError("Give --pin or --unpin, not both.")

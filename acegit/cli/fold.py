@@ -12,6 +12,6 @@ def command(cli: CliContext, bullet_id: str, into: str) -> None:
 
     `acegit restore ID` undoes it.
     """
-    from acegit.store.curate import fold
+    from acegit.refine.curate import fold
 
     report(fold(cli.store(), bullet_id, into))

@@ -9,7 +9,7 @@ from acegit.cli.common import CliContext, note, pass_cli, report
 @pass_cli
 def command(cli: CliContext, branch: str, reason: str) -> None:
     """Turn down BRANCH: its lessons go to rejected/, and are kept out from then on."""
-    from acegit.store.rollback import reject
+    from acegit.refine.rollback import reject
 
     if landed := reject(cli.store_for(branch), branch, reason):
         report(landed)

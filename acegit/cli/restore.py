@@ -8,6 +8,6 @@ from acegit.cli.common import CliContext, pass_cli, report
 @pass_cli
 def command(cli: CliContext, bullet_id: str) -> None:
     """Bring back a bullet that was rejected, removed or folded, with its votes."""
-    from acegit.store.rollback import restore
+    from acegit.refine.rollback import restore
 
     report(restore(cli.store(), bullet_id))

@@ -13,7 +13,7 @@ def command(cli: CliContext, targets: tuple[str, ...], reason: str) -> None:
     The lessons go to rejected/, and the same texts are not learned again. If one target cannot
     be reverted, none is.
     """
-    from acegit.store.rollback import revert_all
+    from acegit.refine.rollback import revert_all
 
     done, notices = revert_all(cli.store(), targets, reason)
     for landed in done:

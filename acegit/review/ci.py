@@ -9,6 +9,7 @@ from importlib.metadata import PackageNotFoundError, distribution
 from importlib.resources import files
 
 from acegit.errors import AcegitError
+from acegit.refine.rollback import reject
 from acegit.review.condense import WAITING
 from acegit.review.forge.address import without_login
 from acegit.review.forge.remote import Remote
@@ -17,7 +18,6 @@ from acegit.store.copy_commits import copy_unreviewed
 from acegit.store.git import refs
 from acegit.store.git.command import Git
 from acegit.store.read import names_in
-from acegit.store.rollback import reject
 from acegit.store.store import Committed, Store
 from acegit.text import counted
 

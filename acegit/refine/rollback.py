@@ -8,8 +8,8 @@ from acegit.errors import AcegitError
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.diff import diff
 from acegit.playbook.snapshot import Snapshot
+from acegit.refine.curate import commit_by_hand, typed_id
 from acegit.store import history, undo
-from acegit.store.curate import commit_by_hand, typed_id
 from acegit.store.store import Committed, Plan, Store
 from acegit.text import one_line
 
