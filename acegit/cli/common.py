@@ -58,9 +58,8 @@ class CliContext:
 
 
 def working_folder() -> Path:
-    """Return the folder that -C names."""
-    folder: Path = click.get_current_context().find_root().params["directory"]
-    return folder
+    """Return the folder that -C names. As in git, each further -C starts from the one before."""
+    return Path(*click.get_current_context().find_root().params["directory"])
 
 
 def named_playbooks(after_command: Sequence[str]) -> list[str]:

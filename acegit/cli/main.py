@@ -145,7 +145,7 @@ def help_all_option(help: str) -> Callable[[Any], Any]:
 @click.option(
     "-C",
     "directory",
-    default=".",
+    multiple=True,
     metavar="DIR",
     type=click.Path(file_okay=False, path_type=Path),
     help="Run as if started in DIR.",
@@ -155,7 +155,7 @@ def help_all_option(help: str) -> Callable[[Any], Any]:
 )
 @help_all_option("Describe every command and exit.")
 @click.version_option(package_name="acegit", prog_name="acegit")
-def main(directory: Path, playbook: tuple[str, ...]) -> None:
+def main(directory: tuple[Path, ...], playbook: tuple[str, ...]) -> None:
     """A playbook that an LLM agent learns from experience, kept in git."""
     # Loading a large playbook makes millions of objects and no garbage.
     gc.set_threshold(100_000, 20, 20)

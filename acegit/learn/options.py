@@ -18,7 +18,7 @@ class Shard(Value):
     def parse(self, typed: str) -> tuple[int, int]:
         found = re.fullmatch("([0-9]{1,6})/([0-9]{1,6})", typed)
         if not found:
-            raise ValueError(f"takes I/N, such as 2/4, not {typed!r}")
+            raise ValueError(f"takes I/N with I from 1 to N, such as 2/4, not {typed!r}")
         return int(found[1]), int(found[2])
 
     def check(self, value: Any) -> tuple[int, int]:

@@ -92,13 +92,19 @@ def test_no_command_drops_a_repeated_option(repo):
         ("list -p demo -p other", "one playbook, not demo and other"),
         ("-p demo list -p other", "one playbook, not demo and other"),
         ("-p demo init other", "one playbook, not other and demo"),
-        ("-C elsewhere list", "-C takes one value"),
         ("refine --judge --small-model --no-small-model", "only one of --small-model and --no-"),
         ("refine --judge --seed judge=1 --seed judge=2", "two values for the role judge"),
     ],
 )
 def test_two_values_for_one_thing_are_refused(repo, line, cause):
     assert cause in repo.ace(*line.split(), code=2).stderr
+
+
+def test_a_second_folder_starts_from_the_first_as_in_git(repo):
+    repo.ace("init", "other")
+    repo.write("playbooks/other/bullets/b.yaml", "content: Be brief.\n")
+    repo.commit()
+    assert "Be brief." in repo.ace("-C", "playbooks", "-C", "other", "render").stdout
 
 
 def test_the_same_value_may_be_given_twice(repo):

@@ -57,5 +57,5 @@ def test_a_review_reuses_the_replies_for_its_base(repo, server):
 def test_a_cache_is_refused_where_it_cannot_be_or_would_mislead(repo):
     result = repo.ace("eval", "test.jsonl", "--cache", "test.jsonl", code=1)
     assert "cannot be the cache's folder" in result.stderr
-    assert "only for eval" in repo.ace("learn", "test.jsonl", "--cache", "kept", code=2).stderr
+    assert "No such option" in repo.ace("learn", "test.jsonl", "--cache", "kept", code=2).stderr
     assert "--cache" not in repo.ace("learn", "--help").stdout
