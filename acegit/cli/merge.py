@@ -10,7 +10,7 @@ from acegit.errors import AcegitError
 from acegit.text import LONGEST_BULLET, one_line
 
 if TYPE_CHECKING:
-    from acegit.refine.lessons import Choices, Lesson
+    from acegit.refine.lessons import BranchLesson, Choices
     from acegit.store.store import Store
 
 
@@ -66,7 +66,7 @@ def _ids(given: Sequence[str], flag: str) -> list[str]:
     raise click.UsageError(f"{flag} needs at least one id")
 
 
-def _ask(store: "Store", lessons: Sequence["Lesson"], source: str) -> "Choices":
+def _ask(store: "Store", lessons: Sequence["BranchLesson"], source: str) -> "Choices":
     """Show each lesson, and ask what to do with it. Nothing is written before the last answer."""
     from acegit.refine.lessons import Choices
     from acegit.refine.merge import commits_of
@@ -86,7 +86,7 @@ def _ask(store: "Store", lessons: Sequence["Lesson"], source: str) -> "Choices":
     return Choices(drop, later, edits)
 
 
-def _show(place: str, lesson: "Lesson", reasoning: str) -> None:
+def _show(place: str, lesson: "BranchLesson", reasoning: str) -> None:
     bullet = lesson.after or lesson.before
     assert bullet
     kind = "new" if not lesson.before else "changed" if lesson.after else "removed"
@@ -105,7 +105,7 @@ def _show(place: str, lesson: "Lesson", reasoning: str) -> None:
             note(f"  {label + ':':<11}" + ("\n" + " " * 13).join(filter(None, text.splitlines())))
 
 
-def _answer(lesson: "Lesson") -> str:
+def _answer(lesson: "BranchLesson") -> str:
     words = ["keep", "drop", *["edit"] * bool(lesson.after), "later", "quit"]
     allowed = click.Choice([*(word[0] for word in words), *words], case_sensitive=False)
     question = ", ".join(f"[{word[0]}]{word[1:]}" for word in words)
@@ -118,7 +118,7 @@ def _answer(lesson: "Lesson") -> str:
     return answer
 
 
-def _edited(lesson: "Lesson") -> str:
+def _edited(lesson: "BranchLesson") -> str:
     """Open the lesson in the user's editor. Return "" if it gives no new text."""
     try:
         text = (click.edit(lesson.text + "\n", extension=".md", require_save=False) or "").strip()

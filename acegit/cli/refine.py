@@ -22,7 +22,7 @@ _MOST_SHOWN = 20
 )
 @click.option("--embeddings", is_flag=True, help="Find near pairs by meaning too.")
 @click.option("--judge", is_flag=True, help="Have a model decide near pairs, on a review branch.")
-@click.option("--no-review", is_flag=True, help="Commit the model's folds on the current branch.")
+@click.option("--no-review", is_flag=True, help="Commit everything on the current branch.")
 @json_option
 @pass_cli
 def command(
@@ -38,12 +38,13 @@ def command(
     """Fold duplicates, remove harmful bullets and hold the budget, in one commit.
 
     Bullets that are only alike are listed, never folded, unless --judge finds them duplicates.
+    Those folds wait on a review branch, as does a cut to the budget that the votes do not decide.
     The exports are then refreshed, in a commit of their own.
     """
     from acegit.refine.run import refine
 
-    if not judge and (no_review or choice != ModelOptions()):
-        raise click.UsageError("--no-review and the model options need --judge.")
+    if not judge and choice != ModelOptions():
+        raise click.UsageError("The model options need --judge.")
     store = cli.reading("HEAD")
     models = Models.choose(choice, store.read().settings, store.git.config) if judge else None
     result = refine(
@@ -61,11 +62,8 @@ def command(
         _show(result, dry_run)
     for warning in result.warnings:
         note(f"warning: {warning}")
-    if result.branch and not dry_run:
-        note(
-            f"A model decided these folds, so they wait on {result.branch}.\n"
-            f"Read them with `git show {result.branch}`, then `acegit merge {result.branch}`."
-        )
+    if result.branch and dry_run:
+        note("This would wait on a review branch.")
     if errors := [pair.error for pair in result.near if pair.error]:
         raise CallError(f"pairs with no verdict: {len(errors)} ({errors[0]}); run it again")
 

@@ -10,6 +10,7 @@ from acegit.playbook.bullet import Bullet, Rejection
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.ledger import Fold, Record
 from acegit.playbook.redact import Redactor
+from acegit.playbook.rewrite import losses, rewritten
 from acegit.playbook.settings import PERSONAL_DATA
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.rejections import rejected_wording
@@ -19,7 +20,7 @@ _LEFT_OUT = "A person left it out of a merge."
 _PUT_OFF = "A person put it off until a later merge."
 
 
-class Lesson(NamedTuple):
+class BranchLesson(NamedTuple):
     """What a branch does to one bullet: adds, rewrites or removes it."""
 
     id: str
@@ -46,7 +47,7 @@ class Choices:
     """New texts."""
 
 
-def lessons_of(base: Snapshot, theirs: Snapshot, ours: Snapshot) -> list[Lesson]:
+def lessons_of(base: Snapshot, theirs: Snapshot, ours: Snapshot) -> list[BranchLesson]:
     """Return the lessons that `theirs` has gained since `base` and `ours` lacks, oldest first."""
     records: dict[str, list[Record]] = {}
     for record in theirs.ledger.records:
@@ -60,21 +61,30 @@ def lessons_of(base: Snapshot, theirs: Snapshot, ours: Snapshot) -> list[Lesson]
                 fold._replace(bullet=base.bullets[bullet_id])
             )
     lessons = []
-    for i in base.bullets.keys() | theirs.bullets.keys():
-        before, after, now = base.bullets.get(i), theirs.bullets.get(i), ours.bullets.get(i)
-        if after in (before, now) or i in theirs.folded or (before and not now):
+    for bullet_id in base.bullets.keys() | theirs.bullets.keys():
+        before = base.bullets.get(bullet_id)
+        after = theirs.bullets.get(bullet_id)
+        now = ours.bullets.get(bullet_id)
+        removed_here = before is not None and now is None
+        if after in (before, now) or bullet_id in theirs.folded or removed_here:
             continue
-        lessons.append(Lesson(i, before, after, (*records.get(i, ()),), (*absorbed.get(i, ()),)))
-    return sorted(lessons, key=_order)
+        made_by = tuple(records.get(bullet_id, ()))
+        folds = tuple(absorbed.get(bullet_id, ()))
+        lessons.append(BranchLesson(bullet_id, before, after, made_by, folds))
+    return sorted(lessons, key=_age)
 
 
-def _order(lesson: Lesson) -> tuple[str, str, str]:
+def _age(lesson: BranchLesson) -> tuple[str, str, str]:
     time = lesson.records[0].time if lesson.records else ""
-    return time, lesson.after.created if lesson.after else "", lesson.id
+    created = lesson.after.created if lesson.after else ""
+    return time, created, lesson.id
 
 
 def choose_by_id(
-    lessons: Sequence[Lesson], only: Collection[str] | None, except_: Collection[str], defer: bool
+    lessons: Sequence[BranchLesson],
+    only: Collection[str] | None,
+    except_: Collection[str],
+    defer: bool,
 ) -> Choices:
     """Turn `--only`, `--except` and `--defer` into choices.
 
@@ -82,8 +92,10 @@ def choose_by_id(
         UsageError: An id is not among the lessons.
     """
     known = [lesson.id for lesson in lessons]
-    named = {i.strip().strip("[]").lower() for i in (except_ if only is None else only)}
-    if unknown := sorted(named.difference(known)):
+    given = except_ if only is None else only
+    named = {bullet_id.strip().strip("[]").lower() for bullet_id in given}
+    unknown = sorted(named.difference(known))
+    if unknown:
         raise UsageError(
             f"the branch has no lesson {one_line(', '.join(unknown), 200)}; "
             f"it has {one_line(', '.join(known), 400) or 'none'}"
@@ -92,25 +104,31 @@ def choose_by_id(
     return Choices(later=left_out) if defer else Choices(drop=left_out)
 
 
-def leave_out(lessons: Sequence[Lesson], stamp: Stamp, *, reject: bool) -> Change:
+def leave_out(lessons: Sequence[BranchLesson], stamp: Stamp, *, reject: bool) -> Change:
     """Return the change that takes these lessons back, on top of their branch."""
     reason = _LEFT_OUT if reject else _PUT_OFF
     bullets: dict[str, Bullet | None] = {}
     rejected: dict[str, Rejection | None] = {}
-    added, removed = {}, {}
+    added: dict[str, str] = {}
+    removed: dict[str, str] = {}
     for lesson in lessons:
         before, after = lesson.before, lesson.after
         bullets[lesson.id] = before
-        for bullet in (*(fold.bullet for fold in lesson.absorbed), *([] if after else [before])):
-            assert bullet
-            bullets[bullet.id], added[bullet.id] = bullet, bullet.content
+        restored = [fold.bullet for fold in lesson.absorbed]
+        if before and not after:
+            restored.append(before)
+        for bullet in restored:
+            bullets[bullet.id] = bullet
+            added[bullet.id] = bullet.content
             rejected[bullet.id] = None
         if after and not before:
             removed[after.id] = reason
-            rejected |= {after.id: Rejection(after, reason)} if reject else {}
+            if reject:
+                rejected[after.id] = Rejection(after, reason)
         elif reject and after and before and text_key(after.content) != text_key(before.content):
             wording = rejected_wording(after)
-            removed[wording.id], rejected[wording.id] = reason, Rejection(wording, reason)
+            removed[wording.id] = reason
+            rejected[wording.id] = Rejection(wording, reason)
     return Change(
         f"{'Reject' if reject else 'Defer'} {counted(len(lessons), 'lesson')}",
         "\n".join(f"{lesson.id}: {one_line(lesson.text, 200)}" for lesson in lessons),
@@ -121,14 +139,21 @@ def leave_out(lessons: Sequence[Lesson], stamp: Stamp, *, reject: bool) -> Chang
 
 
 def reword(book: Snapshot, edits: Mapping[str, str], stamp: Stamp) -> Change:
-    """Return a person's edits. As in an editor, the bullets keep their origin and their votes."""
+    """Return a person's edits. A text that says something else starts without votes or example."""
     redactor = Redactor(frozenset(PERSONAL_DATA))
-    edits = {i: redactor.text(text) for i, text in edits.items()}
+    texts = {bullet_id: redactor.text(text) for bullet_id, text in edits.items()}
+    bullets = {}
+    notices = []
+    for bullet_id, text in texts.items():
+        old = book.bullets[bullet_id]
+        bullets[bullet_id] = rewritten(book, old, text, stamp.id)
+        notices += losses(book, old, bullets[bullet_id])
     return Change(
-        f"Edit {counted(len(edits), 'lesson')} before the merge",
-        "\n".join(f"{i}: {one_line(text, 200)}" for i, text in edits.items()),
-        Record(stamp.id, stamp.at(), updated=dict(edits)),
-        {i: book.bullets[i]._replace(content=text) for i, text in edits.items()},
+        f"Edit {counted(len(texts), 'lesson')} before the merge",
+        "\n".join(f"{bullet_id}: {one_line(text, 200)}" for bullet_id, text in texts.items()),
+        Record(stamp.id, stamp.at(), updated=texts),
+        bullets,
+        notices=tuple(notices),
     )
 
 
@@ -141,19 +166,18 @@ def take_up(deferral: str, stamp: Stamp) -> Change:
     return Change("Take up the deferred lessons", record=record)
 
 
-def propose_again(lesson: Lesson, subject: str, reasoning: str, stamp: Stamp) -> Change:
+def propose_again(lesson: BranchLesson, subject: str, reasoning: str, stamp: Stamp) -> Change:
     """Return a deferred lesson as a delta of its own, with its id, votes and evidence."""
-    texts = {lesson.id: lesson.text}
     last = lesson.records[-1] if lesson.records else Record("", "")
     record = Record(
-        stamp.id,
-        stamp.at(),
-        added=texts if not lesson.before else {},
-        updated=texts if lesson.before and lesson.after else {},
-        removed={} if lesson.after else {lesson.id: last.removed.get(lesson.id, "")},
-        folds=lesson.absorbed,
-        source=last.source,
-        evidence=last.evidence,
+        stamp.id, stamp.at(), folds=lesson.absorbed, source=last.source, evidence=last.evidence
     )
-    bullets = {fold.bullet.id: None for fold in lesson.absorbed} | {lesson.id: lesson.after}
+    if lesson.after is None:
+        record = record._replace(removed={lesson.id: last.removed.get(lesson.id, "")})
+    elif lesson.before is None:
+        record = record._replace(added={lesson.id: lesson.text})
+    else:
+        record = record._replace(updated={lesson.id: lesson.text})
+    bullets: dict[str, Bullet | None] = {fold.bullet.id: None for fold in lesson.absorbed}
+    bullets[lesson.id] = lesson.after
     return Change(subject or lesson.text, reasoning, record, bullets)

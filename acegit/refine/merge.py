@@ -1,21 +1,20 @@
 """Grow-and-refine as a merge: the branch's deltas, then refine, in one move of the target."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
+from typing import NamedTuple
 
 from acegit.errors import UsageError
 from acegit.playbook.diff import diff
 from acegit.refine import lessons
-from acegit.refine.lessons import Choices, Lesson
-from acegit.refine.merge_commit import Built, Merge
+from acegit.refine.lessons import BranchLesson, Choices
+from acegit.refine.merge_commit import Merge, MergeCommits, own_part
 from acegit.refine.results import Merged, describe_refine
+from acegit.refine.run import propose_cut
 from acegit.store import history
 from acegit.store.exports import keep_current
 from acegit.store.git import refs
 from acegit.store.history import Commit
 from acegit.store.store import SHALLOW_WARNING, Plan, Store
-
-__all__ = ["Merged", "commits_of", "merge"]
 
 
 def merge(
@@ -27,12 +26,13 @@ def merge(
     only: Iterable[str] | None = None,
     except_: Iterable[str] = (),
     defer: bool = False,
-    ask: Callable[[Sequence[Lesson], str], Choices] | None = None,
+    ask: Callable[[Sequence[BranchLesson], str], Choices] | None = None,
 ) -> Merged | None:
     """Merge into the current branch, refine, and refresh the exports. None if nothing is new.
 
     The branch's own commits are merged whole, so stock `git revert` still undoes each one.
-    Lessons that are left out are taken back by a commit on top of them.
+    Lessons that are left out are taken back by a commit on top of them. If the branch changes
+    other playbooks too, only this playbook's folder is merged.
 
     Args:
         only: The ids of the lessons to take. The others are rejected.
@@ -40,95 +40,139 @@ def merge(
         defer: Put what is left out on a new branch, in place of rejecting it.
         ask: Given the lessons and the branch's commit, returns a person's choices.
     """
-    only, except_ = None if only is None else _listed(only), _listed(except_)
-    if (only is not None) + bool(except_) + bool(ask) > 1:
+    taken = None if only is None else _listed(only)
+    left_out = _listed(except_)
+    ways_to_choose = [taken is not None, bool(left_out), ask is not None]
+    if sum(ways_to_choose) > 1:
         raise UsageError("give only one of --only, --except and --interactive")
-    if defer and only is None and not except_:
+    if defer and taken is None and not left_out:
         raise UsageError("--defer needs --only or --except")
-    source = store.git.resolve(branch)
-    offered: list[Lesson] = []
-    choices = Choices()
-    if only is not None or except_ or ask:
-        start = Merge(store, branch, source, store.git.resolve("HEAD"))
-        if start.base == source:
-            return None
-        offered = lessons.lessons_of(start.at_base, store.read(source), start.ours)
-        choices = (
-            ask(offered, source) if ask else lessons.choose_by_id(offered, only, except_, defer)
+
+    head = store.git.resolve("HEAD")
+    with refs.write_lock(store.git):
+        source, others = own_part(store, store.git.resolve(branch), head)
+    notices = []
+    if others:
+        notices.append(
+            f"{branch} also changes {', '.join(others)}, so only {store.folder} is merged; "
+            "merge each playbook with its own -p, or everything with `git merge`"
         )
-    attempts: list[tuple[Merge, Built | None, str]] = []
+    offered: list[BranchLesson] = []
+    choices = Choices()
+    if any(ways_to_choose):
+        start = Merge(store, branch, source, head)
+        if start.base != source:
+            offered = lessons.lessons_of(start.at_base, store.read(source), start.ours)
+            if ask:
+                choices = ask(offered, source)
+            else:
+                choices = lessons.choose_by_id(offered, taken, left_out, defer)
 
-    def build(tip: str | None) -> str | None:
-        chosen, deferral = _apply_choices(store, source, offered, choices)
-        merging = Merge(store, branch, chosen, tip or store.git.resolve("HEAD"))
-        attempts.append((merging, built := merging.build(squash), deferral))
-        return built.commit if built else None
-
-    refs.advance(store.git, None, build)
-    merging, built, deferral = attempts[-1]
-    notices = (*merging.notices, *[SHALLOW_WARNING] * store.git.shallow)
+    with refs.write_lock(store.git):
+        chosen = _apply_choices(store, source, offered, choices)
+    merging, commits = _land(store, branch, chosen.commit, squash)
+    notices += [*chosen.notices, *merging.notices]
+    if store.git.shallow:
+        notices.append(SHALLOW_WARNING)
     for notice in notices:
         notify(f"note: {notice}")
-    if built is None:
+    if commits is None:
         keep_current(store, notify)
         return None
+
     later = [lesson for lesson in offered if lesson.id in choices.later]
-    deferred = _defer(store, branch, source, later, deferral, built.commit) if later else None
+    deferred = None
+    if later:
+        deferred = _defer(store, branch, source, later, chosen.deferral, commits.commit)
     refined = None
-    if built.refine:
-        refined = describe_refine(built.refine, store.read(built.unrefined), built.commit)
+    if commits.refine:
+        refined = describe_refine(commits.refine, store.read(commits.unrefined), commits.commit)
+    exports = keep_current(store, notify)
     return Merged(
-        commit=built.commit,
+        commit=commits.commit,
         before=merging.tip,
         refined=refined,
-        difference=diff(merging.ours, store.read_with_rejections(built.commit)),
-        notices=notices,
+        difference=diff(merging.ours, store.read_with_rejections(commits.commit)),
+        notices=tuple(notices),
         deferred=deferred,
-        exports=keep_current(store, notify),
+        exports=exports,
+        cut=propose_cut(store, notify),
     )
+
+
+def commits_of(store: Store, offered: Sequence[BranchLesson], source: str) -> dict[str, Commit]:
+    """Map each lesson's id to the commit of its last delta, where the branch has one."""
+    deltas = {lesson.id: lesson.records[-1].id for lesson in offered if lesson.records}
+    if not deltas:
+        return {}
+    commits = history.delta_commits(store, source, set(deltas.values()))
+    return {i: commits[delta] for i, delta in deltas.items() if delta in commits}
 
 
 def _listed(ids: Iterable[str]) -> list[str]:
     return [ids] if isinstance(ids, str) else list(ids)
 
 
-def commits_of(store: Store, offered: Sequence[Lesson], source: str) -> dict[str, Commit]:
-    """Map each lesson's id to the commit of its last delta, where the branch has one."""
-    deltas = {lesson.id: lesson.records[-1].id for lesson in offered if lesson.records}
-    commits = history.delta_commits(store, source, set(deltas.values())) if deltas else {}
-    return {i: commits[delta] for i, delta in deltas.items() if delta in commits}
+def _land(
+    store: Store, branch: str, source: str, squash: bool
+) -> tuple[Merge, MergeCommits | None]:
+    """Move the current branch to the merge. It is built again if the branch moves meanwhile."""
+    attempts = []
+
+    def build(tip: str | None) -> str | None:
+        merging = Merge(store, branch, source, tip or store.git.resolve("HEAD"))
+        commits = merging.build(squash=squash)
+        attempts.append((merging, commits))
+        return commits.commit if commits else None
+
+    refs.advance(store.git, None, build)
+    return attempts[-1]
+
+
+class _Chosen(NamedTuple):
+    commit: str
+    """The branch, with a person's choices committed on top."""
+    deferral: str
+    """The id of the record that put lessons off, if any were."""
+    notices: tuple[str, ...]
 
 
 def _apply_choices(
-    store: Store, source: str, offered: Sequence[Lesson], choices: Choices
-) -> tuple[str, str]:
-    """Return `source` with the choices committed on top, and the id of the deferral's record."""
+    store: Store, source: str, offered: Sequence[BranchLesson], choices: Choices
+) -> _Chosen:
     dropped = [lesson for lesson in offered if lesson.id in choices.drop]
     later = [lesson for lesson in offered if lesson.id in choices.later]
-    steps: list[tuple[object, Plan]] = [
-        (choices.edits, lambda book, stamp: lessons.reword(book, choices.edits, stamp)),
-        (dropped, lambda _, stamp: lessons.leave_out(dropped, stamp, reject=True)),
-        (later, lambda _, stamp: lessons.leave_out(later, stamp, reject=False)),
-    ]
-    last = ""
-    for needed, plan in steps:
-        if needed and (done := store.build(plan, source)) and done.change.record:
-            source, last = done.commit, done.change.record.id
-    return source, last if later else ""
+    plans: list[Plan] = []
+    if choices.edits:
+        plans.append(lambda book, stamp: lessons.reword(book, choices.edits, stamp))
+    if dropped:
+        plans.append(lambda _, stamp: lessons.leave_out(dropped, stamp, reject=True))
+    if later:
+        plans.append(lambda _, stamp: lessons.leave_out(later, stamp, reject=False))
+    chosen = _Chosen(source, "", ())
+    for plan in plans:
+        done = store.build(plan, chosen.commit)
+        if done and done.change.record:
+            deferral = done.change.record.id if later else ""
+            chosen = _Chosen(done.commit, deferral, chosen.notices + done.change.notices)
+    return chosen
 
 
 def _defer(
-    store: Store, branch: str, source: str, later: Sequence[Lesson], deferral: str, start: str
+    store: Store, branch: str, source: str, later: Sequence[BranchLesson], deferral: str, start: str
 ) -> str:
     """Put the deferred lessons on a new branch from `start`, one commit each. Return its name."""
     run = branch.rpartition("/")[2].partition("-later")[0]
     if store.git.try_run("check-ref-format", f"refs/heads/{run}-later") is None:
         run = source[:8]
-    names = (f"ace/{store.name}/{run}-later{n if n > 1 else ''}" for n in count(1))
-    name = next(name for name in names if not store.git.find(f"refs/heads/{name}"))
+    name = first_choice = f"ace/{store.name}/{run}-later"
+    number = 1
+    while store.git.find(f"refs/heads/{name}"):
+        number += 1
+        name = f"{first_choice}{number}"
     commits = commits_of(store, later, source)
 
-    def plan_for(lesson: Lesson) -> Plan:
+    def plan_for(lesson: BranchLesson) -> Plan:
         commit = commits.get(lesson.id)
         message = (commit.subject, commit.reasoning) if commit else ("", "")
         return lambda _, stamp: lessons.propose_again(lesson, *message, stamp)

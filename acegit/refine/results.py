@@ -34,7 +34,10 @@ class Refined:
     commit: str | None
     """None in a dry run, and if there was nothing to do."""
     branch: str | None
-    """The branch on which a model's folds wait for review. None means the current one."""
+    """The branch on which a model's folds, or a cut to the budget, wait for review.
+
+    None means that the commit is on the current branch.
+    """
     subject: str
     """The commit's subject. Empty if there was nothing to do."""
     reasons: str
@@ -74,6 +77,8 @@ class Merged:
     """The new branch that holds the lessons that were put off."""
     exports: tuple[str, ...] = ()
     """The paths of the exports that were refreshed afterwards, in a commit of their own."""
+    cut: str | None = None
+    """The new branch on which a cut to the budget waits for review."""
 
 
 def describe_refine(

@@ -11,12 +11,10 @@ from acegit.playbook.folds import Families, lost_survivors, precedence
 from acegit.playbook.headings import imported_rules, section_key
 from acegit.playbook.ledger import Fold, Record
 from acegit.playbook.render import render
-from acegit.playbook.select import by_worth, within_budget
+from acegit.playbook.select import by_worth, standing, within_budget
 from acegit.playbook.snapshot import Snapshot
 from acegit.refine.fold_guards import reason_to_keep_place
 from acegit.text import count_tokens, one_line
-
-__all__ = ["lost_survivors", "over_budget", "refine"]
 
 
 def refine(
@@ -26,12 +24,14 @@ def refine(
     budget: int | None = None,
     duplicates: Sequence[tuple[Bullet, Bullet]] = (),
     model: str = "",
+    by_votes_only: bool = False,
 ) -> Change | None:
     """Return one change that gives every reason, or None if there is nothing to do.
 
     `duplicates` are pairs that the named `model` found to say the same, as it saw them.
     A pair is passed over if either text has changed since. The change names a model only if
-    it rests on one.
+    it rests on one. With `by_votes_only`, the budget drops only bullets that have votes, and
+    worse votes than every bullet that stays.
     """
     draft = _Draft(book, stamp)
     draft.restore()
@@ -41,10 +41,15 @@ def refine(
         draft.fold_equal()
         or draft.fold_compared(duplicates, model)
         or draft.remove_harmful()
-        or (limit is not None and draft.hold(limit))
+        or (limit is not None and draft.hold(limit, by_votes_only))
     ):
         pass
     return draft.change() if draft.reasons else None
+
+
+def refine_by_votes(book: Snapshot, stamp: Stamp) -> Change | None:
+    """Refine a branch that nobody will review: the budget drops nothing on a guess."""
+    return refine(book, stamp, by_votes_only=True)
 
 
 def over_budget(size: int, budget: int) -> str:
@@ -132,7 +137,7 @@ class _Draft:
         ]
         return self._remove(condemned, "remove {} harmful", "harmful")
 
-    def hold(self, budget: int) -> bool:
+    def hold(self, budget: int, by_votes_only: bool) -> bool:
         size = count_tokens(render(self.book))
         if size <= budget:
             return False
@@ -141,6 +146,11 @@ class _Draft:
         dropped = [entry for entry in reversed(ranked) if entry.id not in kept]
         if not dropped:
             self.notices.append(over_budget(size, budget))
+        if by_votes_only:
+            staying = [standing(e) for e in ranked if e.id in kept and not e.pinned]
+            # With nothing to compare it with, a bullet needs more harmful votes than helpful.
+            bar = min(staying, default=0.5)
+            dropped = [e for e in dropped if (e.helpful or e.harmful) and standing(e) < bar]
         return self._remove(dropped, "drop {} over budget", f"over the budget of {budget} tokens")
 
     def _fold(self, families: Families, bullet: Bullet, survivor: Bullet, reason: str) -> None:

@@ -9,7 +9,7 @@ from acegit.playbook.bullet import Bullet, Rejection, Votes
 from acegit.playbook.diff import Difference, diff
 from acegit.playbook.ledger import Record
 from acegit.playbook.snapshot import Snapshot
-from acegit.review.served import Merge, merge_in_memory
+from acegit.refine.preview import MergePreview
 
 
 class Edited(NamedTuple):
@@ -34,6 +34,8 @@ class Changes:
     before: Snapshot
     """The merge base, so that the target's later work does not show as removed."""
     after: Snapshot
+    merge: MergePreview
+    """What merging `after` into `base` gives."""
     paths: tuple[str, ...] = ()
     """Every file that differs, in the whole repository."""
     reasons: Mapping[str, str] = field(default_factory=dict)
@@ -46,10 +48,6 @@ class Changes:
     @property
     def lesson_folders(self) -> tuple[str, ...]:
         return tuple(f"{self.folder}{name}/" for name in ("bullets", "ledger", "rejected"))
-
-    @cached_property
-    def merge(self) -> Merge:
-        return merge_in_memory(self.base, self.before, self.after)
 
     @property
     def touched(self) -> bool:

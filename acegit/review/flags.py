@@ -60,7 +60,10 @@ def _invisible(changes: Changes) -> Iterator[str]:
 def _files(changes: Changes) -> Iterator[str]:
     folder = changes.folder
     if conflicts := changes.merge.conflicts:
-        yield f"**Also changed on the base:** {_some(conflicts)}. The merge may conflict."
+        yield (
+            f"**Also changed on the base:** {_some(conflicts)}. `acegit merge` will refuse the "
+            "conflict. This review takes the change's version."
+        )
     rest = [path for path in changes.paths if not path.startswith(changes.lesson_folders)]
     if f"{folder}playbook.yaml" in rest:
         old, new = changes.before.settings, changes.after.settings
@@ -82,10 +85,12 @@ def _size(changes: Changes, before: int, after: int) -> Iterator[str]:
     merge = changes.merge
     if before and not after:
         yield "**Empty context:** after the merge, the playbook adds nothing to a prompt."
-    if dropped := [i for i, reason in merge.removed.items() if "budget" in reason]:
+    if merge.awaiting_cut:
+        cut = list(merge.awaiting_cut)
         yield (
-            f"**Over budget:** to hold {merge.merged.settings.budget:,} tokens, refine will drop "
-            f"{len(dropped):,} of {counted(len(merge.merged.bullets), 'bullet')}: {_some(dropped)}."
+            f"**Over budget:** to hold {merge.served.settings.budget:,} tokens, refine will "
+            f"propose to drop {len(cut):,} of {counted(len(merge.served.bullets), 'bullet')}: "
+            f"{_some(cut)}."
         )
     elif after - before >= max(_LEAST_GROWTH, _GROWTH * before):
         yield f"**Growth:** each prompt gets about {after - before:,} tokens longer."
@@ -143,7 +148,8 @@ def _copied(changes: Changes, samples: Sequence[Sample]) -> Iterator[Flag]:
 def _refined_away(changes: Changes) -> Iterator[Flag]:
     merged = changes.merge.merged
     for bullet_id, reason in changes.merge.removed.items():
-        if "budget" not in reason and (bullet := merged.bullets.get(bullet_id)):
+        if bullet_id in merged.bullets:
+            bullet = merged.bullets[bullet_id]
             yield Flag(f"**Refine will remove** {_quote(bullet)}: {inline(reason)}", bullet_id)
 
 

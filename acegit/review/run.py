@@ -10,6 +10,7 @@ from acegit.errors import AcegitError
 from acegit.evaluate.comparison import Scores
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
+from acegit.refine.preview import preview_merge
 from acegit.review.changes import Changes
 from acegit.review.meaning import Judged
 from acegit.review.page import LONGEST, Review, review
@@ -34,7 +35,9 @@ def compare(git: Git, name: str | None, base: str, head: str) -> list[Changes]:
         store = Store(git, chosen)
         elsewhere = tuple(f"{ROOT}/{other}/" for other in names if other != chosen and not name)
         own = tuple(path for path in paths if not path.startswith(elsewhere))
-        changes = Changes(_read(store, base), _read(store, fork), _read(store, head), own)
+        ours = _read(store, base)
+        theirs = _read(store, head)
+        changes = Changes(ours, _read(store, fork), theirs, preview_merge(store, ours, theirs), own)
         found.append(replace(changes, reasons=_reasons(store, changes)))
     return found
 

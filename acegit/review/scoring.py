@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -13,11 +14,12 @@ from acegit.evaluate.harness import HarnessOptions
 from acegit.evaluate.leakage import leaked_rows
 from acegit.evaluate.run import Evaluation, Outcome
 from acegit.evaluate.user_code import name_of
+from acegit.playbook.render import CONTEXT, render
 from acegit.playbook.snapshot import Snapshot
 from acegit.review.changes import Changes
-from acegit.review.served import sides_to_score
 from acegit.store.git import objects
 from acegit.store.git.command import Git
+from acegit.store.read import package_templates
 
 
 def score(
@@ -45,6 +47,24 @@ def score(
         else:
             failures.append(old[0].error or "no score")
     return Scores(tuple(pairs), tuple(failures), tolerance, before.trials, len(leaked))
+
+
+def sides_to_score(base: Snapshot, served: Snapshot) -> tuple[Snapshot, Snapshot]:
+    """Return what is served now and what will be, both with the base's prompts.
+
+    The change supplies the context and nothing else that reaches a model.
+    """
+    prompts = dict(base.templates)
+    if (new_context := served.templates[CONTEXT]) != base.templates[CONTEXT]:
+        # A Generator's prompt that prints the bullets itself would hide the new context.
+        for name, packaged in package_templates().items():
+            if name.startswith("generator") and "context" not in prompts[name]:
+                prompts[name] = packaged
+    settings = served.settings
+    if not settings.description or settings.description not in render(served):
+        settings = replace(settings, description=base.settings.description)
+    after = replace(served, settings=settings, templates={**prompts, CONTEXT: new_context})
+    return replace(base, templates=prompts), after
 
 
 def paired(old: Sequence[Outcome], new: Sequence[Outcome]) -> Paired | None:

@@ -97,6 +97,18 @@ def test_a_person_steps_through_the_lessons(repo, monkeypatch):
 
 
 @both_ways
+def test_an_edited_lesson_keeps_neither_votes_nor_example(repo, monkeypatch, flags):
+    on_branch(repo, [{**add("Send refunds to sales."), "example": "A refund? -> sales"}])
+    lesson = ids(repo)["Send refunds to sales."]
+    on_branch(repo, [vote(lesson, increment=4), vote(lesson, "harmful", 2)])
+    monkeypatch.setenv("VISUAL", "sh -c 'echo Send refunds to returns. > \"$0\"'")
+    said = repo.ace("merge", RUN, "-i", *flags, stdin="e\n").stderr
+    assert counts(repo) == {"Send refunds to returns.": (0, 0)}
+    assert "sales" not in repo.ace("render").stdout
+    assert "loses its 4 helpful votes and its example" in said
+
+
+@both_ways
 def test_a_rejection_by_git_rm_is_reported(repo, flags):
     on_branch(repo, [add("Kept"), add("Deleted")])
     deleted = ids(repo)["Deleted"]

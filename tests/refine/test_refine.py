@@ -134,7 +134,7 @@ def test_appworld_refined_to_half_and_reverted_renders_as_before(repo, shared_da
     before = repo.ace("render").stdout
     assert len(repo.bullets()) == 359
     half = count_tokens(before) // 2
-    result = refine(repo, "--budget", half)
+    result = refine(repo, "--budget", half, "--no-review")
     assert len(result["folded"]) == 22
     assert 0.98 * half < count_tokens(repo.ace("render").stdout) <= half
     repo.git("revert", "--no-edit", "HEAD")

@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 
 from acegit.playbook.bullet import Bullet, Rejection
 from acegit.playbook.change import Stamp
+from acegit.playbook.folds import lost_survivors
 from acegit.playbook.ledger import Cast, Fold, Ledger, Record
 from acegit.playbook.render import render
 from acegit.playbook.settings import HarmRule, Settings
 from acegit.playbook.similarity import near_pairs, nearest
 from acegit.playbook.snapshot import Snapshot
 from acegit.refine.fold_guards import reason_not_to_fold
-from acegit.refine.rules import lost_survivors, refine
+from acegit.refine.rules import refine
 from acegit.store.read import package_templates
 from acegit.text import count_tokens
 

@@ -1,6 +1,5 @@
 """A change that makes the served context worse must not pass, however it goes about it."""
 
-import random
 import re
 from collections import Counter
 
@@ -8,8 +7,6 @@ import pytest
 
 from acegit.data.sample import Sample
 from acegit.evaluate.run import Outcome
-from acegit.playbook.render import render
-from acegit.review.run import compare
 from acegit.review.scoring import paired
 from tests.support.forges import LESSONS, learned, teach, tickets
 from tests.support.repo import SETTINGS
@@ -41,7 +38,7 @@ def test_a_budget_that_drops_the_bullets_fails(repo, bullet):
     repo.commit()
     page = scored(repo)
     assert "Regression: 1.00 → 0.00" in page
-    assert "refine will drop 1 of 1 bullet" in page
+    assert "refine will propose to drop 1 of 1 bullet" in page
 
 
 def test_votes_that_remove_a_bullet_only_together_with_the_bases_fail(repo, bullet):
@@ -143,21 +140,3 @@ def test_trials_are_paired_by_task_and_are_not_more_tasks(repo, bullet, server):
 def test_only_failures_beyond_the_bases_score_zero(old, new, means):
     pair = paired(*([Outcome(Sample(""), score=s) for s in side] for side in (old, new)))
     assert (pair and (pair.before, pair.after)) == means
-
-
-def test_what_is_scored_is_what_a_merge_then_serves(repo):
-    chance = random.Random(7)
-    ids = [repo.add(f"Old rule {n}.") for n in range(4)]
-    for branch in ("topic", "main"):
-        repo.git("switch", "--quiet", *(["--create"] if branch == "topic" else []), branch)
-        texts = ("Both learn this.", f"Only {branch} learns this.")
-        adds = [{"type": "ADD", "section": "strategies", "content": text} for text in texts]
-        votes = [
-            {"type": "UPDATE_COUNTER", "bullet_id": i, "counter": "harmful", "increment": n}
-            for i, n in zip(ids, chance.choices([1, 2], k=4), strict=True)
-        ]
-        repo.apply(*adds, *votes)
-    (changes,) = compare(repo.store.git, None, "main", "topic")
-    assert changes.merge.removed
-    repo.ace("merge", "topic")
-    assert render(changes.merge.served) == render(repo.store.read())

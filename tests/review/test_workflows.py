@@ -79,6 +79,18 @@ def test_refine_pushes_or_on_a_protected_branch_proposes(repo, github, run, prot
     assert texts_on(repo, branch) == ["Cite a source."]
 
 
+def test_refine_pushes_its_folds_and_proposes_a_cut_that_no_vote_decides(repo, github, run):
+    for text in ("Cite a source.", "Ask for the order number before you promise a refund."):
+        repo.add(text)
+    repo.write("playbooks/demo/bullets/twin.yaml", "content: Cite a source.\n")
+    repo.write("playbooks/demo/playbook.yaml", "format: 1\nrefine: {budget: 25}\n")
+    publish(repo)
+    run("refine")
+    assert len(texts_on(repo, "main")) == 2
+    assert [pull["title"] for pull in github.pulls] == ["Playbook demo: 1 bullet removed"]
+    assert len(texts_on(repo, github.pulls[0]["head"]["ref"])) == 1
+
+
 def test_the_revise_job_answers_a_comment_with_a_signed_commit(repo, github, server, run, tmp_path):
     obey(server)
     key = tmp_path / "key"

@@ -91,9 +91,12 @@ jobs:
           tidy() {
             if [[ $REJECT ]]; then acegit ci reject "$REJECT"; fi
             for settings in playbooks/*/playbook.yaml; do
-              acegit refine --playbook "$(basename "${settings%/*}")"
+              acegit refine --playbook "$(basename "${settings%/*}")" "$@"
             done
           }
+
+          # A cut to the budget that the votes do not decide is left on a branch of this name.
+          cut_waits() { [[ $(git for-each-ref 'refs/heads/ace/*/budget-*') ]]; }
 
           # If another merge gets in first, start again from it: a refine is never rebased.
           for _ in 1 2 3; do
@@ -101,14 +104,19 @@ jobs:
             tip=$(git rev-parse FETCH_HEAD)
             git switch --quiet --force-create "$TARGET" "$tip"
             tidy
-            if [[ $(git rev-parse HEAD) == "$tip" ]]; then exit 0; fi
-            if git push --quiet origin "HEAD:refs/heads/$TARGET"; then exit 0; fi
+            if [[ $(git rev-parse HEAD) == "$tip" ]] ||
+              git push --quiet origin "HEAD:refs/heads/$TARGET"; then
+              cut_waits || exit 0
+              tip=$(git rev-parse HEAD)
+              REJECT=
+              break
+            fi
           done
 
-          echo "$TARGET takes no direct push; proposing the change instead"
+          echo "$TARGET takes no direct push, or a cut needs a review; proposing the change"
           git switch --quiet --detach "$tip"
           branch=$(acegit ci branch refine)
           git show-ref --quiet --verify "refs/heads/$branch" || git branch "$branch"
           git switch --quiet "$branch"
-          tidy
+          tidy --no-review
           acegit propose "$branch" --base "$TARGET" --no-contradictions >>"$GITHUB_STEP_SUMMARY"
