@@ -8,14 +8,16 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-# Raise it whenever a file would be read differently than before.
-_VERSION = 3
+# Raise the number whenever a file would be read differently than before.
+_FOLDER = "cache-3"
+# Users have scores and replies that they paid for under this name, so it never changes.
+_LASTING_FOLDER = "cache-1"
 
 
 class Cache:
     def __init__(self, state: Path, name: str, *, lasting: bool = False) -> None:
         """A `lasting` cache holds what was paid for, and is kept across releases."""
-        self._folder = state / f"cache-{1 if lasting else _VERSION}" / name
+        self._folder = state / (_LASTING_FOLDER if lasting else _FOLDER) / name
 
     def get(self, key: str) -> Any:
         try:

@@ -7,11 +7,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from acegit.errors import InputError
-from acegit.exchange.base import Reading
+from acegit.exchange.reading import Heading, Reading
 from acegit.exchange.sources import Source, topic_of
 from acegit.playbook.export_block import newline_of
 from acegit.playbook.export_settings import Export, reason_not_to_export
-from acegit.playbook.front_matter import read_front_matter
 from acegit.playbook.headings import BELOW, is_within
 from acegit.playbook.settings_file import read_settings
 from acegit.playbook.snapshot import Snapshot
@@ -19,18 +18,20 @@ from acegit.text import decode
 
 _MAIN_IN_FOLDERS = (".claude/CLAUDE.md", ".github/copilot-instructions.md")
 _LOADS_AGENTS_FILE = re.compile(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md\b")
-_RULER = re.compile(r" {0,3}([-*_])(?: *\1){2,}\s*")
 
 
 def require_adoptable(source: Source) -> None:
-    outside = "it must be a file inside the repository"
-    if reason := reason_not_to_export(source.path) if source.path else outside:
+    reason: str | None = "it must be a file inside the repository"
+    if source.path:
+        reason = reason_not_to_export(source.path)
+    if reason:
         raise InputError(source.name, None, f"it cannot become an export: {reason}")
 
 
 def topic_to_adopt(source: Source) -> str:
     """Return the section that keeps a file's rules apart, or "" if it is to hold every bullet."""
-    if topic := topic_of(source.path):
+    topic = topic_of(source.path)
+    if topic:
         return topic
     is_main = "/" not in source.path or source.path in _MAIN_IN_FOLDERS
     # An agent that loads AGENTS.md through this file would read every bullet twice.
@@ -54,13 +55,15 @@ def with_exports(settings: bytes, exports: Sequence[Export], source: str) -> byt
     from ruamel.yaml import YAML
 
     yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 1 << 30, True
+    yaml.width = 1 << 30
+    yaml.preserve_quotes = True
     yaml.indent(mapping=2, sequence=4, offset=2)
-    text, out = decode(settings, source), io.StringIO()
-    rows = [
-        {"path": e.path, "sections": list(e.sections), "only_here": e.only_here} for e in exports
-    ]
-    rows = [{key: value for key, value in row.items() if value} for row in rows]
+    text = decode(settings, source)
+    out = io.StringIO()
+    rows = []
+    for export in exports:
+        row = {"path": export.path, "sections": [*export.sections], "only_here": export.only_here}
+        rows.append({key: value for key, value in row.items() if value})
     document: Any = yaml.load(text) or {}
     if "exports" in document or text.lstrip().startswith("{"):
         old = document.get("exports") or []
@@ -82,34 +85,49 @@ def without_rules(text: str, reading: Reading, ids: Mapping[str, str], shown: se
         ids: Each place in the file, to its bullet.
         shown: The bullets in the block.
     """
-    mark = "\ufeff" * text.startswith("\ufeff")
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
     lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text.removeprefix(mark))
-    gone = {n for place, i in ids.items() if i in shown for n in reading.lines[place]}
+    gone: set[int] = set()
+    for place, bullet_id in ids.items():
+        if bullet_id in shown:
+            gone.update(reading.lines[place])
     if not gone:
         return text
-    front = text.count("\n", 0, read_front_matter(text).end)
-    kept = {n for span in reading.lines.values() for n in span} - gone
-    titles = {n for heading in reading.headings for n in range(heading.start, heading.end)}
     blocks = _block_lines(lines)
-    gone -= blocks
-    free = set(range(front + bool(front), len(lines))) - kept - titles - blocks
-    gone |= {n for n in free if _RULER.fullmatch(lines[n])}
-    ends = [len(lines)] * 8
-    for heading in reversed(reading.headings):
-        below = range(heading.end, ends[heading.level])
-        ends[heading.level :] = [heading.start] * (8 - heading.level)
+    gone = (gone | set(reading.rulers)) - blocks
+    _add_emptied_headings(gone, lines, reading.headings, blocks)
+    result = "".join(_without_lines(lines, gone)).rstrip("\r\n")
+    if result:
+        result += newline_of(text)
+    return mark + result
+
+
+def _add_emptied_headings(
+    gone: set[int], lines: Sequence[str], headings: Sequence[Heading], blocks: set[int]
+) -> None:
+    later: list[Heading] = []
+    for heading in reversed(headings):
+        # A heading's text ends at the next heading that is not below it.
+        while later and later[-1].level > heading.level:
+            later.pop()
+        below = range(heading.end, later[-1].start if later else len(lines))
+        later.append(heading)
         emptied = all(n in gone or n in blocks or not lines[n].strip() for n in below)
         if emptied and not heading.names_file:
             gone.update(range(heading.start, heading.end))
+
+
+def _without_lines(lines: Sequence[str], gone: set[int]) -> list[str]:
+    """Return the other lines, without the blank lines that would then be doubled."""
     rest: list[str] = []
-    for n, line in enumerate(lines):
-        # A blank line that followed a removed one would double the one before.
-        if n not in gone and (line.strip() or n - 1 not in gone or (rest and rest[-1].strip())):
+    after_removed = False
+    for number, line in enumerate(lines):
+        after_text = bool(rest and rest[-1].strip())
+        is_doubled = after_removed and not after_text and not line.strip()
+        after_removed = number in gone or is_doubled
+        if not after_removed:
             rest.append(line)
-        else:
-            gone.add(n)
-    result = "".join(rest).rstrip("\r\n")
-    return mark + result + newline_of(text) * bool(result)
+    return rest
 
 
 def without_blocks(text: str, name: str = "") -> str:
@@ -121,9 +139,10 @@ def without_blocks(text: str, name: str = "") -> str:
 
 def _block_lines(lines: Sequence[str], name: str = "") -> set[int]:
     inside: set[int] = set()
+    begin = f"<!-- acegit:begin {name} " if name else "<!-- acegit:begin "
     start = None
     for n, line in enumerate(lines):
-        if line.startswith(f"<!-- acegit:begin {name and name + ' '}"):
+        if line.startswith(begin):
             start = n
         elif line.startswith("<!-- acegit:end ") and start is not None:
             inside.update(range(start, n + 1))

@@ -5,7 +5,7 @@ It looks like XML, but is text from a model, full of bare `<` and `&`.
 
 import re
 
-from acegit.exchange.base import Reading
+from acegit.exchange.reading import Reading
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 
 _OPEN, _CLOSE = "<memory_item>", "</memory_item>"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from acegit.errors import InputError
 from acegit.exchange import cheatsheet, lists, markdown, paper, skillbook
-from acegit.exchange.base import Reading
+from acegit.exchange.reading import Reading
 
 LARGEST = 50_000_000
 _MOST_BULLETS = 100_000
@@ -19,11 +19,8 @@ _OTHER_KINDS = (".csv", ".tsv", ".yaml", ".yml", ".toml", ".xml", ".html", ".rtf
 def read_playbook(text: str, source: str, form: str | None = None) -> Reading:
     text = _COLOUR.sub("", text)
     # A list that was copied from a chat comes in a code fence.
-    if (
-        (fence := _JSON_FENCE.match(text))
-        and text.rstrip().endswith("```")
-        and text.count("\n```") <= 1
-    ):
+    fence = _JSON_FENCE.match(text)
+    if fence and text.rstrip().endswith("```") and text.count("\n```") <= 1:
         text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
     reading = READERS[form or _form_of(text, source)](text, source)
     if len(reading.found) > _MOST_BULLETS:

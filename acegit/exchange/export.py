@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,6 @@ from acegit.playbook.change import Change, Stamp
 from acegit.playbook.export_block import (
     Block,
     checksum_of,
-    exact_text,
     find_block,
     is_edited,
     place_block,
@@ -25,7 +26,7 @@ from acegit.playbook.render import sections
 from acegit.playbook.snapshot import Snapshot
 from acegit.store import exports
 from acegit.store.store import Committed, Store
-from acegit.text import refuse_if_larger, short_hash
+from acegit.text import short_hash
 
 _WRITERS = {"paper": paper.write, "json": lists.write, "skillbook": skillbook.write}
 
@@ -78,22 +79,38 @@ def run_export(
     if output is None:
         return Exported(export(store.read(rev), form))
     try:
-        existing = _existing(output) if form == "agents" else ""
-        if not force and (edited := _edited(store, rev, output, existing)):
-            if not take_edits:
-                raise InputError(
-                    str(output),
-                    existing.count("\n", 0, edited.block.start) + 1,
-                    "the block was edited by hand, so nothing was written; add --take-edits to "
-                    "take the edit into the bullets, or --force to discard it",
-                )
-            for landed in _take(store, [edited], notify):
-                on_commit(landed)
+        if form == "agents":
+            if not force:
+                _settle_edit(store, rev, output, take_edits, notify, on_commit)
+            return Exported(_write_block(store, rev, output))
         text = export(store.read(rev), form)
-        _write(store, output, text, existing if form == "agents" else None)
+        _write(output, text)
+        return Exported(text)
     except OSError as error:
         raise InputError(str(output), None, error.strerror or str(error)) from error
-    return Exported(text)
+
+
+def _settle_edit(
+    store: Store,
+    rev: str,
+    path: Path,
+    take_edits: bool,
+    notify: Callable[[str], None],
+    on_commit: Callable[[Committed], None],
+) -> None:
+    """If the file's block was edited by hand, take the edit into the bullets, or raise."""
+    edited = _edited(store, rev, path, _existing(path))
+    if edited is None:
+        return
+    if not take_edits:
+        raise InputError(
+            str(path),
+            edited.text.count("\n", 0, edited.block.start) + 1,
+            "the block was edited by hand, so nothing was written; add --take-edits to "
+            "take the edit into the bullets, or --force to discard it",
+        )
+    for landed in _take(store, [edited], notify):
+        on_commit(landed)
 
 
 def _refresh_all(
@@ -109,8 +126,9 @@ def _refresh_all(
             f"{store.folder}/playbook.yaml has no `exports:`; set one up with "
             "`acegit import AGENTS.md --adopt`, or give --format"
         )
-    for landed in take_edits_of(store, configured, notify) if take_edits else ():
-        on_commit(landed)
+    if take_edits:
+        for landed in take_edits_of(store, configured, notify):
+            on_commit(landed)
     done = exports.refresh(store, uncommitted=True, overwrite=take_edits or force)
     if done.commit:
         on_commit(done.committed())
@@ -125,10 +143,12 @@ def take_edits_of(
     store: Store, files: Collection[Export], notify: Callable[[str], None]
 ) -> list[Committed]:
     """Take the hand edits in these files' blocks into the bullets, in one commit for each."""
-    book, edited = store.read_with_rejections(), []
+    book = store.read_with_rejections()
+    edited = []
     for file in files:
         text = exports.local_text(store.git, file.path)
-        text = exports.committed_text(store.git, book.commit, file.path) if text is None else text
+        if text is None:
+            text = exports.committed_text(store.git, book.commit, file.path)
         block = find_block(text, book.name, file.path)
         if block and is_edited(block, book):
             written = hand_edits.as_written(store, book, file, text, block)
@@ -137,39 +157,39 @@ def take_edits_of(
 
 
 def _take(store: Store, files: list[EditedFile], notify: Callable[[str], None]) -> list[Committed]:
+    if not files:
+        return []
     notices: dict[str, tuple[str, ...]] = {}
 
-    def plan_for(file: EditedFile) -> Callable[[Snapshot, Stamp], Change | None]:
-        def plan(book: Snapshot, stamp: Stamp) -> Change | None:
-            change = hand_edits.take_edits(book, file, stamp)
-            notices[file.export.path] = change.notices
-            return replace(change, notices=()) if change.bullets else None
+    def plan(file: EditedFile, book: Snapshot, stamp: Stamp) -> Change | None:
+        change = hand_edits.take_edits(book, file, stamp)
+        notices[file.export.path] = change.notices
+        return replace(change, notices=()) if change.bullets else None
 
-        return plan
-
-    landed = store.write_all(list(map(plan_for, files))) if files else []
-    for notice in (notice for group in notices.values() for notice in group):
+    landed = store.write_all([partial(plan, file) for file in files])
+    for notice in chain.from_iterable(notices.values()):
         notify(f"note: {notice}")
     return [done for done in landed if done]
 
 
 def _existing(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    refuse_if_larger(path.stat().st_size, exports.LARGEST, str(path))
-    return exact_text(path.read_bytes(), str(path))
+    return exports.file_text(path, str(path)) if path.is_file() else ""
 
 
-def _write(store: Store, path: Path, text: str, around: str | None) -> None:
-    """Write `text` as the whole file, or as a block inside the text `around` it."""
-    whole = text if around is None else place_block(text, store.name, around, str(path))
+def _write_block(store: Store, rev: str, path: Path) -> str:
+    """Put the playbook's block into a file, and return the block."""
+    block = export(store.read(rev), "agents")
+    _write(path, place_block(block, store.name, _existing(path), str(path)))
+    _last_written(store).put(short_hash(str(path.resolve())), block)
+    return block
+
+
+def _write(path: Path, text: str) -> None:
     if path.is_file():
         # CLAUDE.md is often a link to AGENTS.md, and must stay one.
-        exports.replace_file(path.resolve(), whole)
+        exports.replace_file(path.resolve(), text)
     else:
-        path.write_bytes(whole.encode())
-    if around is not None:
-        _last_written(store).put(short_hash(str(path.resolve())), text)
+        path.write_bytes(text.encode())
 
 
 def _last_written(store: Store) -> Cache:
@@ -183,7 +203,8 @@ def _edited(store: Store, rev: str, path: Path, text: str) -> EditedFile | None:
     block = find_block(text, store.name, str(path))
     if block is None or (last and checksum_of(last) == checksum_of(block.text)):
         return None
-    book, file = store.read_with_rejections(rev), Export(path.name)
+    book = store.read_with_rejections(rev)
+    file = Export(path.name)
     if block.checksum:
         file = Export(inside_repository(store, path) or path.name)
         last = hand_edits.as_written(store, book, file, text, block)
@@ -196,7 +217,8 @@ def _edited(store: Store, rev: str, path: Path, text: str) -> EditedFile | None:
 def _writers(store: Store, book: Snapshot, path: Path, block: Block) -> list[Snapshot]:
     """Return the snapshots that may have written a block: a text may be in history alone."""
     books = [book, store.read_with_rejections()]
-    if not block.checksum and (inside := inside_repository(store, path)):
+    inside = inside_repository(store, path)
+    if inside and not block.checksum:
         commit = store.git.try_run("rev-list", "-1", "HEAD", "--", f":(literal){inside}")
         if commit and store.reader.exists(commit):
             books.append(store.reader.inspect(commit)[0])
@@ -209,5 +231,7 @@ def _ids(block: str) -> set[str]:
 
 def inside_repository(store: Store, path: Path) -> str:
     """Return a file's path from the top of the work tree, or "" if it lies outside."""
-    root, real = store.git.root, path.resolve()
-    return real.relative_to(root).as_posix() if root and real.is_relative_to(root) else ""
+    root = store.git.root
+    if root is None or not path.resolve().is_relative_to(root):
+        return ""
+    return path.resolve().relative_to(root).as_posix()

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from acegit.errors import InputError
 from acegit.exchange import markdown
-from acegit.exchange.base import Found, Reading
 from acegit.exchange.order import by_section, in_this_order
+from acegit.exchange.reading import FoundBullet, Reading
 from acegit.exchange.sources import without_secrets
 from acegit.playbook.apply import text_key
 from acegit.playbook.bullet import Bullet, Rejection, new_id
@@ -125,7 +125,7 @@ class _Edit:
         self.rejected: dict[str, Rejection] = {}
         self.notices: list[str] = []
 
-    def take(self, typed: Bullet, found: Found) -> None:
+    def take(self, typed: Bullet, found: FoundBullet) -> None:
         """Take one item of the block. `typed` is the item before secrets were redacted."""
         place, item = found
         item = item._replace(section=self._section(item.section), globs=item.globs or self.scope)

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 
 from acegit.errors import InputError
-from acegit.exchange.base import Fields, Reading, Sections, extras
 from acegit.exchange.markdown import refuse_conflict
+from acegit.exchange.reading import Fields, Reading, Sections, extras
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 
 

@@ -5,11 +5,11 @@ A list item or a paragraph is a bullet. A numbered list or a table is one bullet
 
 import re
 from collections.abc import Container
+from itertools import pairwise
 from typing import NamedTuple
 
 from acegit.errors import InputError
-from acegit.exchange.base import Heading, Reading
-from acegit.exchange.paragraphs import is_one_rule_per_line
+from acegit.exchange.reading import Heading, Reading
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 from acegit.playbook.export_block import split_item
 from acegit.playbook.front_matter import SCOPE_KEYS, FrontMatter, read_front_matter
@@ -35,6 +35,17 @@ _LISTS = ("bullet_list", "ordered_list")
 _FILE_TITLE = re.compile(
     r"(?:\W|agents?|claude|codex|gemini|copilot|cursor|md|ai|coding|code|rules|guidelines|guide"
     r"|instructions|repository|repo|project|development|for|this|the)*+",
+    re.IGNORECASE,
+)
+# Editors wrap a paragraph at a width between these two.
+_NARROWEST, _WIDEST = 55, 125
+_SENTENCE_END = re.compile(r"[.!?。\uff01\uff1f][*_`\"')]*$")
+_UNFINISHED = re.compile(
+    r"(?:[,;:(\\、\uff0c\uff1a-][*_]*|\b(?:an?|the|and|or|of|to|for|with|by|from|as|is|are|use))$"
+)
+_DEPENDENT = re.compile(
+    r"[*_]*(?:it|its|this|that|these|those|they|otherwise|then|but|so|and|or|instead|however"
+    r"|except|unless|because|if (?:not|so|it)|for example|e\.g|step \d+)\b|[\s(|]",
     re.IGNORECASE,
 )
 
@@ -91,7 +102,9 @@ def read(text: str, source: str, ids: Container[str] | None = None) -> Reading:
             above.append(heading)
         elif passage.kind == "marker":
             above = []
-        elif passage.kind != "hr":
+        elif passage.kind == "hr":
+            reading.rulers.append(passage.start)
+        else:
             _take(reading, passage, lines, Bullet("", "", _section(above), globs=front.globs))
     return reading
 
@@ -132,11 +145,26 @@ def _take(reading: Reading, passage: _Passage, lines: list[str], blank: Bullet) 
             reading.take_lines(item.start, item.end, _bullet(item, blank))
     elif passage.kind == "comment":
         reading.skip(f"line {passage.start + 1}", "a comment", "\n".join(own))
-    elif passage.kind == "paragraph" and is_one_rule_per_line(own):
+    elif passage.kind == "paragraph" and _is_one_rule_per_line(own):
         for number, line in enumerate(own, passage.start):
             _take_text(reading, number, number + 1, blank._replace(content=line))
     else:
         _take_text(reading, passage.start, passage.end, blank._replace(content="\n".join(own)))
+
+
+def _is_one_rule_per_line(lines: list[str]) -> bool:
+    """Return whether every line of a paragraph stands by itself. In doubt it stays whole."""
+    lines = [line.rstrip() for line in lines]
+    width = max(map(len, lines))
+    for line, following in pairwise(lines):
+        if _UNFINISHED.search(line[-20:]) or _DEPENDENT.match(following):
+            return False
+        if following[:1].islower() and not lines[0][:1].islower():
+            return False
+        no_room = len(line) + 1 + len(following.partition(" ")[0]) > max(width, _NARROWEST)
+        if no_room and width <= _WIDEST and not _SENTENCE_END.search(line[-20:]):
+            return False
+    return True
 
 
 def _take_text(reading: Reading, start: int, end: int, bullet: Bullet) -> None:

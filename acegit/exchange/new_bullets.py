@@ -2,17 +2,24 @@
 
 from typing import NamedTuple
 
-from acegit.exchange.base import Found, Reading
+from acegit.exchange.reading import Reading
 from acegit.playbook.apply import text_key
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet, new_id
 from acegit.playbook.change import Change, Stamp
+from acegit.playbook.export_block import texts_in
 from acegit.playbook.front_matter import scope_of
 from acegit.playbook.headings import BELOW, RULE_FILE, imported_rules, section_key
 from acegit.playbook.ledger import Record
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import counted, is_new_id, one_line
 
-_Identity = tuple[str, str, frozenset[str]]
+
+class _Identity(NamedTuple):
+    """What two bullets of one file share if one repeats the other."""
+
+    text: str
+    section: str
+    scope: frozenset[str]
 
 
 class Import(NamedTuple):
@@ -46,14 +53,17 @@ def plan_import(book: Snapshot, reading: Reading, source: str, stamp: Stamp) -> 
     earlier: dict[tuple[_Identity, str], str] = {}
     notices = []
     for place, bullet in reading.found:
-        key, given = _identity(bullet, reading), bullet.id.lower()
+        key = _identity(bullet, reading)
+        given = bullet.id.lower()
         skipped = f'{place}: skipped "{one_line(bullet.content, 60)}"'
-        if holder := known.get(key):
-            notices.append(f"{skipped}: {holder.reason}")
-            if (heir := book.find(holder.id)) and not holder.rejected:
-                ids[place] = heir.id
+        if key in known:
+            notices.append(f"{skipped}: {known[key].reason}")
+            survivor = book.find(known[key].id)
+            if survivor and not known[key].rejected:
+                ids[place] = survivor.id
             continue
-        if first := earlier.get((key, given)):
+        first = earlier.get((key, given))
+        if first:
             notices.append(f"{skipped}: it repeats {first}")
             ids[place] = ids[first]
             continue
@@ -71,75 +81,101 @@ def plan_import(book: Snapshot, reading: Reading, source: str, stamp: Stamp) -> 
         bullets[chosen] = bullet._replace(
             id=chosen, section=section, created=stamp.at(len(bullets)), origin=stamp.id
         )
+    prefix = RULE_FILE if reading.is_rule_file else ""
     record = Record(
         stamp.id,
         stamp.at(),
         added={i: bullet.content for i, bullet in bullets.items()},
         apart=tuple((renamed[a], renamed[b]) for a, b in reading.apart if {a, b} <= renamed.keys()),
-        source=RULE_FILE * reading.is_rule_file + one_line(source, 180),
+        source=prefix + one_line(source, 180),
     )
     subject = f"Import {counted(len(bullets), 'bullet')} from {one_line(source, 60)}"
     return Import(Change(subject, "", record, bullets, notices=tuple(notices)), ids)
 
 
 def _identity(bullet: Bullet, reading: Reading) -> _Identity:
-    """Return what two bullets of one file share if one repeats the other."""
     section = section_key(bullet.section) if reading.is_rule_file else ""
-    return text_key(bullet.content), section, scope_of(bullet.globs)
+    return _Identity(text_key(bullet.content), section, scope_of(bullet.globs))
 
 
 def _known(
     book: Snapshot, reading: Reading, holders: dict[str, list[_Holder]], source: str
 ) -> dict[_Identity, _Holder]:
     """Map the identity of each bullet that stays out to the bullet that has or had it."""
-    repeats: dict[str, dict[_Identity, Found]] = {}
-    for found in reading.found:
-        key = _identity(found.bullet, reading)
-        if key[0] in holders:
-            repeats.setdefault(key[0], {}).setdefault(key, found)
-    if not reading.is_rule_file:
-        return {key: holders[text][0] for text, keys in repeats.items() for key in keys}
+    by_text: dict[str, dict[_Identity, Bullet]] = {}
+    for _, bullet in reading.found:
+        key = _identity(bullet, reading)
+        if key.text in holders:
+            by_text.setdefault(key.text, {}).setdefault(key, bullet)
     files = imported_rules(book)
     known: dict[_Identity, _Holder] = {}
-    for text, rules in repeats.items():
-        free = {holder.id: holder for holder in reversed(holders[text])}
-        placed = {_identity(b, reading)[1:]: i for i in free if (b := book.bullets.get(i))}
-        for key, (_, rule) in rules.items():
-            same = rule.id if rule.id in free else placed.get(_identity(rule, reading)[1:], "")
-            if same in free:
-                known[key] = free.pop(same)
-        # A rule may have been moved or removed since, or imported under its last heading alone.
-        spare = [h for i, h in free.items() if files.get(i) == source or i not in book.bullets]
-        rejected = next((holder for holder in holders[text] if holder.rejected), None)
-        for key, (_, rule) in rules.items():
-            if key not in known:
-                last = section_key(rule.section.rpartition(BELOW)[2])
-                older = placed.get((last, frozenset()), "")
-                holder = free.pop(older) if older in free and older not in files else None
-                if holder := holder or (spare.pop() if spare else rejected):
-                    known[key] = holder
+    for text, rules in by_text.items():
+        if reading.is_rule_file:
+            known |= _paired(book, rules, holders[text], files, source)
+        else:
+            known |= dict.fromkeys(rules, holders[text][0])
     return known
+
+
+def _paired(
+    book: Snapshot,
+    rules: dict[_Identity, Bullet],
+    holders: list[_Holder],
+    files: dict[str, str],
+    source: str,
+) -> dict[_Identity, _Holder]:
+    """Pair the rules that have one text with the bullets that have or had it, each at most once.
+
+    Args:
+        files: For each bullet from a rule file, that file's name.
+    """
+    free = {holder.id: holder for holder in reversed(holders)}
+    by_place = {}
+    for bullet in filter(None, map(book.bullets.get, free)):
+        by_place[section_key(bullet.section), scope_of(bullet.globs)] = bullet.id
+    paired = {}
+    for key, rule in rules.items():
+        same = rule.id if rule.id in free else by_place.get((key.section, key.scope), "")
+        if same in free:
+            paired[key] = free.pop(same)
+    moved_or_gone = [
+        h for h in free.values() if files.get(h.id) == source or h.id not in book.bullets
+    ]
+    rejected = [holder for holder in holders if holder.rejected]
+    for key, rule in rules.items():
+        if key in paired:
+            continue
+        # The first release stored a rule under its last heading alone, and without its globs.
+        last_heading = section_key(rule.section.rpartition(BELOW)[2])
+        older = by_place.get((last_heading, frozenset()), "")
+        if older in free and older not in files:
+            paired[key] = free.pop(older)
+        elif moved_or_gone:
+            paired[key] = moved_or_gone.pop()
+        elif rejected:
+            paired[key] = rejected[0]
+    return paired
 
 
 def _holders(book: Snapshot) -> tuple[dict[str, list[_Holder]], set[str]]:
     """Map each text that the playbook has or had to its bullets; and return every id ever used."""
     holders: dict[str, list[_Holder]] = {}
+    taken = set(book.ledger.dropped)
+
+    def note(text: str, holder: _Holder) -> None:
+        holders.setdefault(text_key(text), []).append(holder)
+        taken.add(holder.id)
+
     for bullet in book.bullets.values():
-        holder = _Holder(bullet.id, f"{bullet.id} already says that")
-        holders.setdefault(text_key(bullet.content), []).append(holder)
+        note(bullet.content, _Holder(bullet.id, f"{bullet.id} already says that"))
     for i, rejection in book.rejected.items():
         reason = f"it was rejected as {i} (`acegit restore {i}` brings it back)"
-        holder = _Holder(i, reason, rejected=i not in book.bullets)
-        holders.setdefault(text_key(rejection.bullet.content), []).append(holder)
-    past = [
-        (i, text)
-        for record in reversed(book.ledger.records)
-        for texts in (record.added, record.updated, {f[0].id: f[0].content for f in record.folds})
-        for i, text in texts.items()
-    ]
-    for i, text in past:
-        heir = book.find(i)
-        removed = f"it was removed as {i} (`acegit restore {i}` brings it back)"
-        holder = _Holder(i, f"it lives on as {heir.id}" if heir else removed)
-        holders.setdefault(text_key(text), []).append(holder)
-    return holders, {*book.bullets, *book.rejected, *book.ledger.dropped, *(i for i, _ in past)}
+        note(rejection.bullet.content, _Holder(i, reason, rejected=i not in book.bullets))
+    for record in reversed(book.ledger.records):
+        for i, text in texts_in(record):
+            reason = f"it was removed as {i} (`acegit restore {i}` brings it back)"
+            survivor = book.find(i)
+            if survivor:
+                reason = f"it lives on as {survivor.id}"
+            note(text, _Holder(i, reason))
+    return holders, taken

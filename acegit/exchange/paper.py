@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from acegit.errors import InputError
-from acegit.exchange.base import Reading, Sections
 from acegit.exchange.markdown import refuse_conflict
+from acegit.exchange.reading import Reading, Sections
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 from acegit.playbook.export_block import LINE_BREAK, hang, item_text, split_item
 from acegit.text import whole
@@ -49,16 +49,16 @@ def read(text: str, source: str) -> Reading:
 
 
 def write(sections: Sections, bullets: Mapping[str, Bullet]) -> str:
-    return "\n".join(
-        f"## {name}\n"
-        + "".join(
-            f"[{e.id}] helpful={e.helpful} harmful={e.harmful} :: "
-            + hang(item_text(e, bullets[e.id].globs), "\t")
-            + "\n"
-            for e in entries
-        )
-        for name, entries in sections
-    )
+    parts = []
+    for name, entries in sections:
+        lines = [f"## {name}\n"]
+        for entry in entries:
+            text = hang(item_text(entry, bullets[entry.id].globs), "\t")
+            lines.append(
+                f"[{entry.id}] helpful={entry.helpful} harmful={entry.harmful} :: {text}\n"
+            )
+        parts.append("".join(lines))
+    return "\n".join(parts)
 
 
 def _end_of_bullet(lines: list[str], start: int, following: int) -> int:
@@ -75,7 +75,8 @@ def _between(lines: list[str], start: int, end: int, section: str, reading: Read
     """Read the lines between two bullets, and return the section that is open after them."""
     headings = [n for n in range(start, end) if _HEADING.match(lines[n])]
     for n in range(start, end):
-        if heading := _HEADING.match(lines[n]):
+        heading = _HEADING.match(lines[n])
+        if heading:
             section = heading[1].strip()
             if n != headings[-1] or end == len(lines):
                 reading.skip(f"line {n + 1}", "an empty section", section)

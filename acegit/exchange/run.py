@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from acegit.errors import InputError, UsageError
 from acegit.exchange import adopt as adoption
-from acegit.exchange.base import Reading
 from acegit.exchange.detect import LARGEST, READERS
 from acegit.exchange.export import inside_repository, take_edits_of
-from acegit.exchange.new_bullets import Import, plan_import
+from acegit.exchange.new_bullets import plan_import
+from acegit.exchange.reading import Reading
 from acegit.exchange.sources import Source, files_in, read_source
 from acegit.files import read_text
 from acegit.playbook.change import Change, Stamp
@@ -27,14 +27,11 @@ def load_sources(
     store: Store, given: Sequence[Path], base: Path, notify: Callable[[str], None]
 ) -> list[Source]:
     """Read these files, and the rule files in these folders. Messages name them from `base`."""
-    return [
-        Source(
-            str(file.relative_to(base) if file.is_relative_to(base) else file),
-            read_text(file, LARGEST),
-            inside_repository(store, file),
-        )
-        for file in files_in(given, lambda notice: notify(f"note: {notice}"))
-    ]
+    sources = []
+    for file in files_in(given, lambda notice: notify(f"note: {notice}")):
+        name = file.relative_to(base) if file.is_relative_to(base) else file
+        sources.append(Source(str(name), read_text(file, LARGEST), inside_repository(store, file)))
+    return sources
 
 
 def import_paths(
@@ -52,17 +49,14 @@ def import_paths(
         notices.append(notice.removeprefix("note: "))
         notify(notice)
 
-    sources = load_sources(store, list(map(Path, paths)), Path(), tell)
-    landed = import_sources(store, sources, form, tell, adopt=adopt)
-    added = (i for _, change in landed if change.record for i in change.record.added)
-    return landed[-1].commit if landed else None, tuple(added), tuple(notices)
-
-
-def import_playbook(
-    store: Store, text: str, source: str, form: str | None, notify: Callable[[str], None]
-) -> Committed | None:
-    """Import one text in one commit. Return None if it holds nothing new."""
-    return next(iter(import_sources(store, [Source(source, text)], form, notify)), None)
+    sources = load_sources(store, [Path(path) for path in paths], Path(), tell)
+    last = None
+    added: list[str] = []
+    for commit, change in import_sources(store, sources, form, tell, adopt=adopt):
+        last = commit
+        if change.record:
+            added += change.record.added
+    return last, tuple(added), tuple(notices)
 
 
 def import_sources(
@@ -82,39 +76,58 @@ def import_sources(
     if adopt and form not in (None, "markdown"):
         raise UsageError("--adopt takes only Markdown files")
     book = store.read_with_rejections()
+    if adopt:
+        return _adopt(store, book, sources, notify)
+    files = [_FileImport(source, _to_import(book, source, form)) for source in sources]
+    landed = _commit(store, files, notify)
+    if landed:
+        exports.keep_current(store, notify)
+    return landed
+
+
+@dataclass
+class _FileImport:
+    source: Source
+    reading: Reading
+    ids: dict[str, str] = field(default_factory=dict)
+    """Each place in the file, to its bullet. `plan` sets it, and `notices`."""
+    notices: tuple[str, ...] = ()
+
+    def plan(self, book: Snapshot, stamp: Stamp) -> Change | None:
+        change, self.ids = plan_import(book, self.reading, self.source.label, stamp)
+        self.notices = change.notices
+        return replace(change, notices=()) if change.bullets else None
+
+
+def _commit(
+    store: Store, files: list[_FileImport], notify: Callable[[str], None], *then: Plan
+) -> list[Committed]:
+    plans = [file.plan for file in files]
+    landed = store.write_all([*plans, *then])
+    for file in files:
+        for notice in (*file.reading.skipped, *file.notices):
+            notify(f"note: {file.source.name}, {notice}")
+    return [done for done in landed if done]
+
+
+def _adopt(
+    store: Store, book: Snapshot, sources: Sequence[Source], notify: Callable[[str], None]
+) -> list[Committed]:
     configured = {export.path: export for export in book.settings.exports}
-    readings = {
-        source: _to_adopt(store, book, source) if adopt else _to_import(book, source, form)
-        for source in sources
-    }
-    results: dict[Source, Import] = {}
-
-    def plan_for(source: Source) -> Plan:
-        def plan(tip: Snapshot, stamp: Stamp) -> Change | None:
-            results[source] = result = plan_import(tip, readings[source], source.label, stamp)
-            return replace(result.change, notices=()) if result.change.bullets else None
-
-        return plan
+    files = [_FileImport(source, _to_adopt(store, book, source)) for source in sources]
 
     def add_exports(tip: Snapshot, _: Stamp) -> Change | None:
-        new = [
-            adoption.export_for(tip, source, result.ids.values())
-            for source, result in results.items()
-            if source.path not in configured and _needs_export(source, result)
-        ]
+        new = []
+        for file in files:
+            has_rules = file.ids or not adoption.topic_to_adopt(file.source)
+            if has_rules and file.source.path not in configured:
+                new.append(adoption.export_for(tip, file.source, file.ids.values()))
         return _with_exports(store, new) if new else None
 
-    files = [configured.get(source.path, Export(source.path)) for source in sources]
-    landed = take_edits_of(store, files, notify) if adopt else []
-    landed += filter(None, store.write_all([*map(plan_for, readings), *[add_exports] * adopt]))
-    for source, result in results.items():
-        for notice in (*readings[source].skipped, *result.change.notices):
-            notify(f"note: {source.name}, {notice}")
-    if not adopt:
-        if landed:
-            exports.keep_current(store, notify)
-        return landed
-    return landed + _move_rules_into_blocks(store, readings, results, notify)
+    with_blocks = [configured.get(source.path, Export(source.path)) for source in sources]
+    landed = take_edits_of(store, with_blocks, notify)
+    landed += _commit(store, files, notify, add_exports)
+    return landed + _move_rules_into_blocks(store, files, notify)
 
 
 def _to_import(book: Snapshot, source: Source, form: str | None) -> Reading:
@@ -123,7 +136,8 @@ def _to_import(book: Snapshot, source: Source, form: str | None) -> Reading:
         return read_source(source, form)
     outside = source._replace(text=adoption.without_blocks(source.text, book.name))
     reading = read_source(outside, form)
-    if (block := find_block(source.text, book.name, source.name)) and is_edited(block, book):
+    block = find_block(source.text, book.name, source.name)
+    if block and is_edited(block, book):
         line = source.text.count("\n", 0, block.start) + 1
         reading.skip(f"line {line}", "the block, whose edit `acegit export --take-edits` takes")
     if reading.found:
@@ -144,10 +158,6 @@ def _to_adopt(store: Store, book: Snapshot, source: Source) -> Reading:
     return reading
 
 
-def _needs_export(source: Source, result: Import) -> bool:
-    return bool(result.ids) or not adoption.topic_to_adopt(source)
-
-
 def _with_exports(store: Store, new: list[Export]) -> Change:
     path = f"{store.folder}/{SETTINGS_FILE}"
     settings = adoption.with_exports(store.git.run("cat-file", "blob", f"HEAD:{path}"), new, path)
@@ -156,14 +166,13 @@ def _with_exports(store: Store, new: list[Export]) -> Change:
 
 
 def _move_rules_into_blocks(
-    store: Store,
-    readings: dict[Source, Reading],
-    results: dict[Source, Import],
-    notify: Callable[[str], None],
+    store: Store, files: list[_FileImport], notify: Callable[[str], None]
 ) -> list[Committed]:
-    book, texts = store.read(), {}
+    book = store.read()
     configured = {export.path: export for export in book.settings.exports}
-    for source, reading in readings.items():
+    texts = {}
+    for file in files:
+        source = file.source
         if source.path not in configured:
             notify(f"note: {source.name} holds no rule of its own, and stays as it is")
             continue
@@ -171,7 +180,7 @@ def _move_rules_into_blocks(
         text = exports.local_text(store.git, source.path) or ""
         if text.removeprefix("\ufeff").splitlines() != source.text.splitlines():
             raise InputError(source.name, None, "it changed during the import; run it again")
-        texts[source.path] = adoption.without_rules(text, reading, results[source].ids, shown)
+        texts[source.path] = adoption.without_rules(text, file.reading, file.ids, shown)
     done = exports.refresh(store, texts=texts)
     for warning in (*done.warnings, *done.problems):
         notify(f"warning: {warning}")

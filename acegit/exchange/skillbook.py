@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from acegit.errors import InputError
-from acegit.exchange.base import Fields, Reading, Sections, extras
+from acegit.exchange.reading import Fields, Reading, Sections, extras
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 
 _NO_PLACE_FOR = ("keywords", "occurrences", "sources", "evidence", "neutral", "neutral_count")
@@ -22,7 +22,9 @@ def read(book: dict[str, object], source: str) -> Reading:
         raise InputError(source, None, "only skillbooks up to `schema_version` 2 can be read")
     reading = Reading()
     lost: set[str] = set()
-    for key, skill in skills.items() if isinstance(skills, dict) else enumerate(skills, 1):
+    if isinstance(skills, list):
+        skills = dict(enumerate(skills, 1))
+    for key, skill in skills.items():
         place = f"skill {str(key)[:100]}"
         if isinstance(skill, str):
             skill = {"content": skill}
@@ -48,7 +50,9 @@ def read(book: dict[str, object], source: str) -> Reading:
     if lost:
         reading.skip("skills", f"fields that a bullet has no place for ({', '.join(sorted(lost))})")
     decisions = book.get("similarity_decisions")
-    for pair, decided in decisions.items() if isinstance(decisions, dict) else ():
+    if not isinstance(decisions, dict):
+        return reading
+    for pair, decided in decisions.items():
         if isinstance(decided, dict) and decided.get("decision") == "KEEP":
             a, _, b = pair.partition(",")
             reading.apart.append((a, b))
@@ -77,12 +81,12 @@ def write(sections: Sections, bullets: Mapping[str, Bullet]) -> str:
                 **extras(entry, bullet, "acegit_"),
             }
     # It numbers new skills from here, and would overwrite one whose number came up again.
-    numbers = [int(found[1]) for i in skills if (found := re.search(r"-(\d+)$", i))]
+    numbers = re.findall(r"-(\d+)$", "\n".join(skills), re.MULTILINE)
     book = {
         "schema_version": "2",
         "skills": skills,
         "sections": by_kind,
-        "next_id": max(numbers, default=0),
+        "next_id": max(map(int, numbers), default=0),
         "similarity_decisions": {},
     }
     return json.dumps(book, ensure_ascii=False, indent=2) + "\n"

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from acegit.errors import InputError
-from acegit.exchange.base import Found, Reading
 from acegit.exchange.detect import read_playbook
+from acegit.exchange.reading import FoundBullet, Reading
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 from acegit.playbook.export_file import folder_globs
 from acegit.playbook.export_settings import MARKDOWN, Export
@@ -54,11 +54,14 @@ def _in_folder(folder: Path, notify: Callable[[str], None]) -> list[Path]:
     """Return a project's rule files, or all that can be read in any other folder."""
     found = [f for f in _walk(folder) if f.name.lower().endswith(_SUFFIXES) or _is_rule_file(f)]
     is_project = (folder / ".git").exists() or any(file.name in _MAIN_FILES for file in found)
-    wanted = _is_rule_file if is_project else lambda file: not _NOT_RULES.match(file.name)
-    chosen = list(filter(wanted, found))
+    if is_project:
+        chosen = [file for file in found if _is_rule_file(file)]
+    else:
+        chosen = [file for file in found if not _NOT_RULES.match(file.name)]
     if not chosen:
         raise InputError(str(folder), None, "this folder holds no rule file and no playbook")
-    if others := [str(file.relative_to(folder)) for file in found if not wanted(file)]:
+    others = [str(file.relative_to(folder)) for file in sorted(set(found) - set(chosen))]
+    if others:
         listed = one_line(", ".join(others), 200)
         notify(f"{folder}: skipped {counted(len(others), 'file')} that no agent loads: {listed}")
     return chosen
@@ -90,7 +93,7 @@ def read_source(source: Source, form: str | None, topic: str | None = None) -> R
     if reading.is_rule_file:
         topic = topic_of(source.label) if topic is None else topic
         globs = folder_globs(source.path) if source.path else ""
-        found = [Found(place, _placed(b, topic, globs)) for place, b in reading.found]
+        found = [FoundBullet(place, _placed(b, topic, globs)) for place, b in reading.found]
         reading = replace(reading, found=found)
     return without_secrets(reading)
 
@@ -120,13 +123,15 @@ def without_secrets(reading: Reading) -> Reading:
 
     # An address in a rule that a person wrote is there on purpose.
     redactor = Redactor(frozenset(PERSONAL_DATA))
-    found, notices = [], list(reading.skipped)
+    found = []
+    notices = list(reading.skipped)
     for place, bullet in reading.found:
         texts = (bullet.content, bullet.example)
         content, example = (text and redactor.text(text) for text in texts)
-        found.append(Found(place, bullet._replace(content=content, example=example)))
+        found.append(FoundBullet(place, bullet._replace(content=content, example=example)))
         if (content, example) != texts and any(map(redactor.finds, texts)):
             notices.append(f"{place}: a secret was redacted")
-        if invisible := describe_invisible(*texts):
+        invisible = describe_invisible(*texts)
+        if invisible:
             notices.append(f"{place}: removed {invisible}")
     return replace(reading, found=found, skipped=notices)

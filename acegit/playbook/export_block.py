@@ -8,6 +8,7 @@ from acegit.errors import InputError
 from acegit.playbook.bullet import Entry
 from acegit.playbook.front_matter import scope_of, split_globs
 from acegit.playbook.headings import BELOW
+from acegit.playbook.ledger import Record
 from acegit.playbook.render import sections
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.visible import visible
@@ -54,13 +55,13 @@ def write_block(
     parts = [f"{_marker('begin', book.name)}\n"]
     above: list[str] = []
     for name, bullets in sections(book, entries):
-        titles = (name if may_import is None else _without_imports(name)).split(
-            BELOW, _DEEPEST_HEADING - 1
-        )
-        first = next(
-            (n for n in range(len(titles)) if titles[: n + 1] != above[: n + 1]), len(titles) - 1
-        )
-        parts += [f"{'#' * (n + 2)} {titles[n]}\n" for n in range(first, len(titles))]
+        if may_import is not None:
+            name = _without_imports(name)
+        titles = name.split(BELOW, _DEEPEST_HEADING - 1)
+        for depth, title in enumerate(titles, 1):
+            is_open = titles[:depth] == above[:depth] and depth < len(titles)
+            if not is_open:
+                parts.append(f"{'#' * (depth + 1)} {title}\n")
         lines = []
         for entry in bullets:
             text = item_text(entry, book.bullets[entry.id].globs, scope)
@@ -122,7 +123,8 @@ def is_edited(block: Block, book: Snapshot) -> bool:
         return block.checksum != checksum_of(block.text)
     known = texts_ever(book)
     for part in re.split(r"\n(?=\S)", block.text.replace("\r\n", "\n").strip())[1:-1]:
-        if item := _ITEM.fullmatch(part):
+        item = _ITEM.fullmatch(part)
+        if item:
             text = split_item(item[2].replace("\n  ", "\n"))[0]
             if (item[1], " ".join(text.split())) not in known:
                 return True
@@ -133,12 +135,17 @@ def is_edited(block: Block, book: Snapshot) -> bool:
 
 def texts_ever(book: Snapshot) -> set[tuple[str, str]]:
     """Return every id with each text that it has or had, with single spaces."""
-    records = book.ledger.records
     bullets = [*book.bullets.values(), *(rejection.bullet for rejection in book.rejected.values())]
-    bullets += [fold.bullet for record in records for fold in record.folds]
     pairs = [(bullet.id, bullet.content) for bullet in bullets]
-    pairs += [pair for r in records for texts in (r.added, r.updated) for pair in texts.items()]
+    for record in book.ledger.records:
+        pairs += texts_in(record)
     return {(bullet_id, " ".join(text.split())) for bullet_id, text in pairs}
+
+
+def texts_in(record: Record) -> list[tuple[str, str]]:
+    """Return the id and the text of each bullet that a record added, updated or folded."""
+    folded = [(fold.bullet.id, fold.bullet.content) for fold in record.folds]
+    return [*record.added.items(), *record.updated.items(), *folded]
 
 
 def find_block(text: str, name: str, source: str) -> Block | None:
@@ -167,10 +174,13 @@ def place_block(block: str, name: str, existing: str, source: str) -> str:
     """Return the file with its block replaced, or appended. Every other character stays."""
     newline = newline_of(existing)
     block = re.sub("\r?\n", newline, block)
-    if old := find_block(existing, name, source):
+    old = find_block(existing, name, source)
+    if old:
         return existing[: old.start] + block + existing[old.end :]
+    if not existing:
+        return block
     breaks = existing[len(existing.rstrip("\r\n")) :].count("\n")
-    return existing + newline * (max(0, 2 - breaks) if existing else 0) + block
+    return existing + newline * max(0, 2 - breaks) + block
 
 
 def newline_of(text: str) -> str:

@@ -14,6 +14,7 @@ from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.visible import visible
 from acegit.text import count_tokens, counted, one_line
 
+_YAML_WORDS = ("true", "false", "yes", "no", "on", "off", "null")
 _CODEX_BYTES = 32 * 1024
 _ADVISED_LINES = {
     "claude": ("Claude Code", 200),
@@ -61,7 +62,8 @@ def takes(book: Snapshot, export: Export, section: str) -> bool:
 def exported(book: Snapshot, export: Export) -> list[Entry]:
     """Return the export's bullets, oldest first. Over its budget, the least useful stay out."""
     entries = _candidates(book, export)
-    budget, wanted = export.budget, {entry.id for entry in entries}
+    budget = export.budget
+    wanted = {entry.id for entry in entries}
     if budget is None:
         return entries
 
@@ -87,9 +89,8 @@ def export_text(book: Snapshot, export: Export, existing: str) -> str:
     text = _with_front_matter(book, export, entries, existing)
     plain = export_block.write_block(book, entries, _scope(export, text), imported_rules(book))
     old = export_block.find_block(text, book.name, export.path)
-    if old and old.checksum == export_block.checksum_of(plain) == export_block.checksum_of(
-        old.text
-    ):
+    is_current = old and old.checksum == export_block.checksum_of(plain)
+    if old and is_current and not export_block.is_edited(old, book):
         return text
     block = export_block.with_checksum(plain, book.name)
     return export_block.place_block(block, book.name, text, export.path)
@@ -98,7 +99,8 @@ def export_text(book: Snapshot, export: Export, existing: str) -> str:
 def folder_globs(path: str) -> str:
     """Return the paths that an AGENTS.md or a CLAUDE.md in a subfolder is for."""
     folder = PurePosixPath(path).parent
-    folder = folder.parent if folder.name == ".claude" else folder
+    if folder.name == ".claude":
+        folder = folder.parent
     return f"{folder}/**" if folder.parts and Export(path).form in ("agents", "claude") else ""
 
 
@@ -107,7 +109,8 @@ def _scope(export: Export, text: str) -> frozenset[str]:
 
 
 def _with_front_matter(book: Snapshot, export: Export, entries: list[Entry], text: str) -> str:
-    front, newline = read_front_matter(text), export_block.newline_of(text)
+    front = read_front_matter(text)
+    newline = export_block.newline_of(text)
     if front.end and export.form != "skill":
         return text
     fields = _front_matter(book, export, entries)
@@ -128,21 +131,13 @@ def _front_matter(book: Snapshot, export: Export, entries: list[Entry]) -> dict[
     topic = ", ".join(export.sections) or book.settings.description or book.name
     said = export.description or f"Rules and lessons on: {topic}. Use for any task on that."
     description = json.dumps(one_line(visible(said), LONGEST_DESCRIPTION), ensure_ascii=False)
-    scopes = [split_globs(visible(book.bullets[entry.id].globs)) for entry in entries]
-    globs = list(dict.fromkeys(g for scope in scopes for g in scope)) if all(scopes) else []
     if export.form == "skill":
         name = PurePosixPath(export.path).parent.name
         # Bare, YAML would read some names as a number, a date or a boolean.
-        plain = name[0].isalpha() and name not in (
-            "true",
-            "false",
-            "yes",
-            "no",
-            "on",
-            "off",
-            "null",
-        )
-        return {"name": name if plain else json.dumps(name), "description": description}
+        if not name[0].isalpha() or name in _YAML_WORDS:
+            name = json.dumps(name)
+        return {"name": name, "description": description}
+    globs = _shared_globs(book, entries)
     if export.form == "cursor":
         always = "false" if globs else "true"
         return {"description": description, "globs": ",".join(globs), "alwaysApply": always}
@@ -151,10 +146,23 @@ def _front_matter(book: Snapshot, export: Export, entries: list[Entry]) -> dict[
     return {}
 
 
+def _shared_globs(book: Snapshot, entries: list[Entry]) -> list[str]:
+    """Return the globs of all these bullets, or none if one of the bullets is for every path."""
+    globs: list[str] = []
+    for entry in entries:
+        own = split_globs(visible(book.bullets[entry.id].globs))
+        if not own:
+            return []
+        globs += own
+    return list(dict.fromkeys(globs))
+
+
 def export_warnings(book: Snapshot, export: Export, text: str) -> list[str]:
     """Return the reasons why an agent may not see all that it should of this file."""
-    entries, warnings = exported(book, export), []
-    size, lines = len(text.encode()), text.count("\n")
+    entries = exported(book, export)
+    size = len(text.encode())
+    lines = text.count("\n")
+    warnings = []
     if export.form == "agents" and size > _CODEX_BYTES:
         warnings.append(
             f"{export.path} has {size:,} bytes, and Codex reads only the first 32 KiB; "
@@ -163,7 +171,8 @@ def export_warnings(book: Snapshot, export: Export, text: str) -> list[str]:
     adviser, most = _ADVISED_LINES.get(export.form, ("", lines))
     if lines > most:
         warnings.append(f"{export.path} has {lines:,} lines; {adviser} advises at most {most}")
-    if left_out := len(_candidates(book, export)) - len(entries):
+    left_out = len(_candidates(book, export)) - len(entries)
+    if left_out:
         cause = f"to hold its budget of {export.budget} tokens"
         warnings.append(f"{export.path} leaves out {counted(left_out, 'bullet')} {cause}")
     present = {entry.section for entry in book.entries}
@@ -172,11 +181,11 @@ def export_warnings(book: Snapshot, export: Export, text: str) -> list[str]:
         for name in export.sections
         if not any(is_within(section, name) for section in present)
     ]
-    if scope := _scope(export, text):
-        own = ((entry.id, scope_of(book.bullets[entry.id].globs)) for entry in entries)
-        if beyond := [i for i, globs in own if globs - scope]:
-            warnings.append(
-                f"{export.path} is loaded only for {', '.join(sorted(scope))}, but holds "
-                f"bullets for other paths: {one_line(', '.join(beyond), 100)}"
-            )
+    scope = _scope(export, text)
+    beyond = [entry.id for entry in entries if scope_of(book.bullets[entry.id].globs) - scope]
+    if scope and beyond:
+        warnings.append(
+            f"{export.path} is loaded only for {', '.join(sorted(scope))}, but holds "
+            f"bullets for other paths: {one_line(', '.join(beyond), 100)}"
+        )
     return warnings

@@ -25,6 +25,7 @@ def imported_rules(book: Snapshot) -> dict[str, str]:
         if record.source.startswith(RULE_FILE) and not record.sample:
             for bullet_id in record.added:
                 files[bullet_id] = record.source.removeprefix(RULE_FILE)
-                if survivor := book.find(bullet_id):
+                survivor = book.find(bullet_id)
+                if survivor:
                     files.setdefault(survivor.id, files[bullet_id])
     return files

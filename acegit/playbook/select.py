@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import mul
 from weakref import WeakKeyDictionary
 
-from acegit.playbook.bullet import Bullet, Entry, Votes
+from acegit.playbook.bullet import Bullet, Entry
 from acegit.playbook.headings import RULE_FILE
 from acegit.playbook.ledger import Record
 from acegit.playbook.render import CONTEXT, render
@@ -33,12 +33,12 @@ class _Index:
             for word, count in Counter(words).items():
                 self.holders.setdefault(word, []).append((place, count / (count + damping)))
         self.pinned = [place for place, entry in enumerate(self.entries) if entry.pinned]
-        # The record tips the scale by at most a half either way, so it cannot drown relevance.
-        self.records = [0.5 + standing(entry) for entry in self.entries]
+        # Votes change a score by at most half of it, so relevance counts for more.
+        self.vote_factors = [0.5 + standing(entry) for entry in self.entries]
 
     def relevance(self, query: str) -> list[float]:
         scores = [0.0] * len(self.entries)
-        # Past the cache: a server sees endless queries, and should not keep them.
+        # Without the cache: a server sees endless queries, and should not keep them.
         for word in dict.fromkeys(terms.__wrapped__(query)):
             holders = self.holders.get(word, ())
             rarity = math.log(1 + (len(scores) - len(holders) + 0.5) / (len(holders) + 0.5))
@@ -52,7 +52,7 @@ _INDEXES: "WeakKeyDictionary[Snapshot, _Index]" = WeakKeyDictionary()
 
 
 def ranked(book: Snapshot, query: str, closeness: Mapping[str, float] | None = None) -> list[Entry]:
-    """Every bullet, best first: pinned, then relevant, then the rest by their worth.
+    """Return every bullet, best first: pinned, then relevant, then the rest by their worth.
 
     `closeness` is each bullet's cosine to the query. It counts as much as the words do.
     """
@@ -61,7 +61,7 @@ def ranked(book: Snapshot, query: str, closeness: Mapping[str, float] | None = N
     if closeness:
         by_meaning = _spread([closeness[entry.id] for entry in entries])
         relevance = [a + b for a, b in zip(_spread(relevance), by_meaning, strict=True)]
-    worth = list(map(mul, relevance, index.records))
+    worth = list(map(mul, relevance, index.vote_factors))
     for place in index.pinned:
         worth[place] = math.inf
     best_first = sorted(range(len(entries)), key=worth.__getitem__, reverse=True)
@@ -69,7 +69,7 @@ def ranked(book: Snapshot, query: str, closeness: Mapping[str, float] | None = N
 
 
 def matching(book: Snapshot, query: str) -> list[Entry]:
-    """The pinned bullets and those that share a word with the query, in the playbook's order."""
+    """Return the pinned bullets and those that share a word with the query, oldest first."""
     index = _index(book)
     scores = zip(index.entries, index.relevance(query), strict=True)
     found = {entry.id for entry, score in scores if score}
@@ -79,13 +79,13 @@ def matching(book: Snapshot, query: str) -> list[Entry]:
 def best_matches(book: Snapshot, query: str) -> list[Entry]:
     """Return the bullets that share a word with the query, scored as `ranked` scores them."""
     index = _index(book)
-    worth = list(map(mul, index.relevance(query), index.records))
+    worth = list(map(mul, index.relevance(query), index.vote_factors))
     best_first = sorted(range(len(worth)), key=worth.__getitem__, reverse=True)
     return [index.entries[place] for place in best_first if worth[place]]
 
 
 def cut(book: Snapshot, best: Sequence[Entry], budget: int, template: str = CONTEXT) -> list[Entry]:
-    """What `within_budget` gives, without rendering the long tail that cannot fit."""
+    """Return what `within_budget` does, without rendering the long tail that cannot fit."""
     size = 0
     for count, entry in enumerate(best, 1):
         size += len(entry.content)
@@ -120,9 +120,8 @@ def by_worth(book: Snapshot) -> list[Entry]:
     by_people = written_by_people(book)
 
     def rank(entry: Entry) -> tuple[bool, bool, bool, float, int]:
-        votes = Votes(entry.helpful, entry.harmful)
-        trusted = entry.id in by_people and not book.settings.harm.condemns(votes)
-        untried = entry.id in new and not any(votes)
+        trusted = entry.id in by_people and not book.is_harmful(book.bullets[entry.id])
+        untried = entry.id in new and not (entry.helpful or entry.harmful)
         return not entry.pinned, not trusted, not untried, -standing(entry), len(entry.content)
 
     return sorted(book.entries, key=rank)
@@ -156,27 +155,30 @@ def _is_by_person(bullet: Bullet, adder: Record | None) -> bool:
 
 
 def standing(entry: Entry) -> float:
-    """The share of helpful votes, pulled towards a half while there are few."""
+    """Return the share of helpful votes, pulled towards a half while there are few."""
     return (entry.helpful + 1) / (entry.helpful + entry.harmful + 2)
 
 
 def within_budget(
     book: Snapshot, ranked: Sequence[Entry], budget: int, template: str = CONTEXT
 ) -> list[Entry]:
-    """The best of `ranked` whose rendered context fits, in the playbook's order."""
+    """Return the best of `ranked` whose rendered context fits, in the playbook's order."""
     return fitting(book, ranked, lambda some: count_tokens(render(book, some, template)) <= budget)
 
 
 def fitting(
     book: Snapshot, ranked: Sequence[Entry], fits: Callable[[list[Entry]], bool]
 ) -> list[Entry]:
-    """The longest start of `ranked` that fits. Pinned bullets stay, whether they fit or not."""
+    """Return the longest start of `ranked` that fits. Pinned bullets stay, even if they do not."""
     loose = [entry.id for entry in ranked if not entry.pinned]
 
     def first(count: int) -> list[Entry]:
         chosen = set(loose[:count])
         return [entry for entry in book.entries if entry.pinned or entry.id in chosen]
 
-    if fits(everything := first(len(loose))):
+    everything = first(len(loose))
+    if fits(everything):
         return everything
-    return first(bisect_right(range(1, len(loose)), False, key=lambda n: not fits(first(n))))
+    counts = range(1, len(loose))
+    most = bisect_right(counts, False, key=lambda count: not fits(first(count)))
+    return first(most)

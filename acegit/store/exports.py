@@ -53,7 +53,8 @@ def keep_current(store: Store, notify: Callable[[str], None]) -> tuple[str, ...]
     try:
         if not store.read().settings.exports:
             return ()
-        if _is_run(store.git, branch := store.git.current_branch() or ""):
+        branch = store.git.current_branch() or ""
+        if _is_run(store.git, branch):
             notify(f"{branch} is a run's branch, so the exports are refreshed when it is merged")
             return ()
         done = refresh(store)
@@ -95,7 +96,8 @@ def refresh(
         texts: By path, the text to start from in place of the file's. It is committed whole.
             Each path must have passed `require_rewritable`.
     """
-    git, result = store.git, Refreshed()
+    git = store.git
+    result = Refreshed()
 
     def build(tip: str | None) -> str | None:
         nonlocal result
@@ -106,7 +108,8 @@ def refresh(
             try:
                 old = committed_text(git, book.commit, export.path)
                 if texts and export.path in texts:
-                    update = _Update(*[export_text(book, export, texts[export.path])] * 2)
+                    text = export_text(book, export, texts[export.path])
+                    update = _Update(text, text)
                 else:
                     update = _update(git, book, export, old, uncommitted, overwrite)
             except InputError as error:
@@ -223,7 +226,8 @@ def committed_text(git: Git, tree: str, path: str) -> str:
             raise _not_plain(path)
     assert item
     (data,) = objects.blobs(git, [item.id], LARGEST)
-    refuse_if_larger(data if isinstance(data, int) else 0, LARGEST, path)
+    if isinstance(data, int):
+        refuse_if_larger(data, LARGEST, path)
     assert isinstance(data, bytes)
     return exact_text(data, path)
 
@@ -233,8 +237,13 @@ def local_text(git: Git, path: str) -> str | None:
     _require_plain_file(git, path)
     if git.root is None or not (git.root / path).exists():
         return None
-    refuse_if_larger((git.root / path).stat().st_size, LARGEST, path)
-    return exact_text((git.root / path).read_bytes(), path)
+    return file_text(git.root / path, path)
+
+
+def file_text(file: Path, source: str) -> str:
+    """Return a file that will be written back, with its byte order mark and its line ends."""
+    refuse_if_larger(file.stat().st_size, LARGEST, source)
+    return exact_text(file.read_bytes(), source)
 
 
 def _require_plain_file(git: Git, path: str) -> None:

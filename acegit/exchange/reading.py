@@ -12,7 +12,7 @@ from acegit.text import LONGEST_BULLET, one_line, whole
 Sections = Sequence[tuple[str, Sequence[Entry]]]
 
 
-class Found(NamedTuple):
+class FoundBullet(NamedTuple):
     place: str
     """For messages: `line 3`, `item 7`."""
     bullet: Bullet
@@ -31,7 +31,7 @@ class Heading(NamedTuple):
 
 @dataclass
 class Reading:
-    found: list[Found] = field(default_factory=list)
+    found: list[FoundBullet] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """A notice for each part that gave no bullet."""
     left_out: list[str] = field(default_factory=list)
@@ -41,6 +41,8 @@ class Reading:
     is_rule_file: bool = False
     """Whether a person chose the sections, so that they are part of the rules' meaning."""
     headings: list[Heading] = field(default_factory=list)
+    rulers: list[int] = field(default_factory=list)
+    """The lines of the `---` between rules, counted from 0."""
     lines: dict[str, range] = field(default_factory=dict)
     """In a rule file, the lines of the bullet at each place, counted from 0."""
 
@@ -56,7 +58,7 @@ class Reading:
             what = f"a bullet longer than the limit of {LONGEST_BULLET:,} characters"
             self.skip(place, what, content)
         else:
-            self.found.append(Found(place, bullet._replace(content=content)))
+            self.found.append(FoundBullet(place, bullet._replace(content=content)))
 
     def skip(self, place: str, what: str, text: str = "") -> None:
         notice = f"{place}: skipped {what}"
@@ -74,7 +76,8 @@ def extras(entry: Entry, bullet: Bullet, prefix: str = "") -> dict[str, str]:
 
 class Fields:
     def __init__(self, value: object, source: str, place: str) -> None:
-        self._source, self._place = source, place
+        self._source = source
+        self._place = place
         if not isinstance(value, dict):
             raise self._wrong("it", "an object", value)
         self._values = {str(k).strip().lower(): v for k, v in value.items() if v is not None}
