@@ -15,7 +15,7 @@ import click
 from learning.arms import ARMS, VARIANTS, Bench
 from learning.crafting import textcraft
 from learning.meter import Meter
-from learning.tasks import geoquery, routing
+from learning.tasks import deploy, geoquery, routing
 
 from acegit.evaluate.stats import interval
 from acegit.learn.validation import counting_failures
@@ -23,6 +23,7 @@ from acegit.playbook.render import render
 from acegit.text import count_tokens
 
 TASKS = {
+    "deploy": deploy,
     "geoquery": geoquery,
     "routing": routing,
     "textcraft": textcraft,

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acegit.ace import curator, schemas
+from acegit.ace.case import Case, Proposal
+from acegit.ace.loop import Learner
 from acegit.ace.loose_json import read_object
 from acegit.ace.messages import fill_messages
 from acegit.ace.prompt import ask
@@ -17,9 +19,8 @@ from acegit.data.sample import Sample
 from acegit.errors import AcegitError, InputError, ReplyError
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.run import Outcome, evaluate
-from acegit.learn.commit import plan_for
+from acegit.learn.commit import plans_for
 from acegit.learn.samples import sample_keys
-from acegit.learn.step import Lesson, draw
 from acegit.models.base import Request
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Delta, Reflection
@@ -30,7 +31,7 @@ from acegit.store.init import init
 from acegit.store.store import Store, new_stamp
 from acegit.text import count_tokens, shorten
 
-Teacher = Callable[[Harness, Snapshot, Sample], Lesson]
+Teacher = Callable[[Harness, Snapshot, Sample], Proposal]
 _REWRITE = Path(__file__).with_name("claims_rewrite.j2")
 # For the examples, where the model's window is not known.
 _MOST_EXAMPLE_TOKENS = 50_000
@@ -139,13 +140,14 @@ class Bench:
                     # Not the branch's tip: after a kill, that may hold this sample's own lesson.
                     book = self.store.read_with_rejections(steps[-1]["at"] if steps else start)
                     lesson, row = self._studied(teacher, book, sample)
-                    self.store.write(plan_for(lesson, f"{branch}.{name}"), branch, start)
+                    [plan] = plans_for({f"{branch}.{name}": lesson}, book)
+                    self.store.write(plan, branch, start)
                     tip = self.store.read(f"refs/heads/{branch}")
                     self._note(key, row | {"at": tip.commit, "tokens": _tokens(tip)})
                 steps.append(self.journal.rows[key])
         return steps
 
-    def _studied(self, teacher: Teacher, book: Snapshot, sample: Sample) -> tuple[Lesson, dict]:
+    def _studied(self, teacher: Teacher, book: Snapshot, sample: Sample) -> tuple[Proposal, dict]:
         """The first answer is scored here, so that the arm without labels has a score too."""
         answers, calls = [], self._calls
 
@@ -156,7 +158,7 @@ class Bench:
         try:
             lesson, failed = teacher(replace(self.harness, agent=overheard), book, sample), False
         except ReplyError:
-            lesson, failed = Lesson(Delta()), True
+            lesson, failed = Proposal(Delta()), True
         score = self.harness.judge(sample, answers[0])[0] if answers else None
         return lesson, {"score": score, "calls": self._calls - calls, "failed": failed}
 
@@ -244,7 +246,7 @@ def _online(warm_up: list[dict], steps: list[dict]) -> Result:
     return Result(scores, len(steps) - len(scores), steps[-1]["tokens"], warm_up + steps)
 
 
-def _unreflected(harness: Harness, book: Snapshot, sample: Sample) -> Lesson:
+def _unreflected(harness: Harness, book: Snapshot, sample: Sample) -> Proposal:
     """The Curator gets the bare outcome. Always with its long prompt: the embedded model's
     short one only files a lesson that the Reflector wrote."""
     done = harness.attempt(book, sample)
@@ -253,12 +255,16 @@ def _unreflected(harness: Harness, book: Snapshot, sample: Sample) -> Lesson:
         f"is {sample.label!r}. Draw the lesson yourself."
     )
     delta, _ = curator.curate(
-        harness.models.of("curator"), book, done, Reflection(key_insight=outcome)
+        harness.models.of("curator"), book, Case(done), Reflection(key_insight=outcome)
     )
-    return Lesson(replace(delta, score=done.score))
+    return Proposal(replace(delta, score=done.score))
 
 
-def _unlabelled(harness: Harness, book: Snapshot, sample: Sample) -> Lesson:
+def draw(harness: Harness, book: Snapshot, sample: Sample) -> Proposal:
+    return Learner(harness, harness.models).learn_one(book, sample)
+
+
+def _unlabelled(harness: Harness, book: Snapshot, sample: Sample) -> Proposal:
     return draw(harness, book, replace(sample, label=None))
 
 

@@ -60,7 +60,7 @@ def test_the_smallest_real_model_goes_through_learn_and_eval(tmp_path):
     data = repo.write("two.jsonl", "\n".join(rows[:2]))
     model = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
     repo.ace("learn", data, "--branch", "run", "--model", model)
-    assert len({key.removesuffix("+replay") for key in repo.store.read("run").ledger.samples}) == 2
+    assert len(repo.store.read("run").ledger.samples) == 2
     assert f"Ace-Model: {model}" in repo.git("log", "run")
     result = json.loads(repo.ace("eval", data, "--rev", "run", "--json", "--model", model).stdout)
     assert (result["n"], result["errors"]) == (2, 0)

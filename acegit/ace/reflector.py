@@ -1,116 +1,78 @@
-"""The Reflector: what one trajectory teaches."""
+"""The Reflector: what one case teaches."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from functools import partial
 
-from acegit.ace import schemas
-from acegit.ace.fit import abridge, fit_steps
-from acegit.ace.prompt import ask, is_custom, prompt, related, split_policy, template_for
+from acegit.ace.case import Case, Earlier
+from acegit.ace.citations import living, split_policy
+from acegit.ace.profile import profile_for
+from acegit.ace.prompt import ask, prompt, within_window
 from acegit.ace.replies import read_reflection
-from acegit.data.sample import Trajectory
+from acegit.ace.transcript import abridge, fit_steps
 from acegit.errors import InputError
 from acegit.models.base import Model, Request
-from acegit.playbook.bullet import Entry
 from acegit.playbook.delta import Reflection
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import shorten
 
-# In tokens, where the user has not said.
-_USUAL_WINDOW, _SMALL_WINDOW = 48_000, 8_192
-_SUSPECT_CHARACTERS, _SMALL_SUSPECT_CHARACTERS = 10_000, 600
-_FEWEST_WORDS, _MOST_WORDS, _MOST_DIFFERENCES = 4, 300, 3
-
-
-@dataclass(frozen=True)
-class Case:
-    """All that the Reflector is told about one sample."""
-
-    trajectory: Trajectory
-    better: Trajectory | None = None
-    """A trial of the same task that scored higher."""
-    unseen: Collection[str] = ()
-    """The bullets that are newer than the trace, which it cannot have followed."""
-    instruction: str = ""
-    """The start that this task shares with all the others."""
-
-
-class Earlier(NamedTuple):
-    """The last round's reflection, and how its lesson did."""
-
-    reflection: Reflection
-    answer: str | None = None
-    """What the task got with the lesson, if that was still wrong."""
-    problem: str = ""
+_FEWEST_WORDS = 4
+_MOST_WORDS = 300
+_MOST_DIFFERENCES = 3
+_TRANSCRIPTS = {"steps": "trace", "answer": "trace", "better": "other trial"}
 
 
 def reflect(
     model: Model, book: Snapshot, case: Case, earlier: Earlier | None = None
 ) -> tuple[Reflection, list[str]]:
     """Return the reflection, and a notice for each text that had to be shortened."""
-    template = template_for(model, book, "reflector")
-    small, done = template != "reflector", case.trajectory
-    policy, in_prompt = split_policy(book, done.attempt.policy or done.sample.policy)
-    bullets, cited = _bullets(book, case, in_prompt, small=small)
-    variables, notices = _facts(model, case, policy)
+    return within_window(model, partial(_reflect, model, book, case, earlier))
+
+
+def _reflect(
+    model: Model, book: Snapshot, case: Case, earlier: Earlier | None, window: int | None
+) -> tuple[Reflection, list[str]]:
+    profile = profile_for(model, book, "reflector")
+    template, window = f"reflector{profile.suffix}", window or profile.usual_window
+    attempt = case.trajectory.attempt
+    policy, in_prompt = split_policy(book, attempt.policy or case.sample.policy)
+    used = living(book, attempt.bullet_ids)
+    if used:
+        bullets = [entry for entry in book.entries if entry.id in used]
+    else:
+        bullets = profile.suspects(book, case, window)
+        if in_prompt:
+            bullets = [entry for entry in bullets if entry.id in in_prompt]
+    variables, notices = _facts(case, policy, window)
     variables |= {
         "bullets": bullets,
-        "cited": cited,
-        "differences": _differences(done.attempt.answer, done.sample.label or ""),
+        "cited": bool(used) or not bullets,
+        "differences": _differences(attempt.answer, case.sample.label or ""),
         "earlier": earlier and earlier.reflection,
         "retried": earlier and earlier.answer and shorten(earlier.answer, 1000),
         "problem": earlier and earlier.problem,
+        "made_up": book.settings.examples == "made-up",
     }
-    if is_custom(book, f"{template}.j2") and variables["steps"]:
-        # A prompt from before `steps` existed shows only the reasoning.
-        known = "steps" in book.templates[f"{template}.j2"]
-        variables["reasoning"] = variables["reasoning"] if known else variables["steps"]
+    if attempt.steps and "steps" not in book.templates.get(f"{template}.j2", "steps"):
+        # A playbook's own prompt may show only the reasoning.
+        variables["reasoning"] = variables["steps"]
 
     def read(text: str, source: str) -> Reflection:
         found = read_reflection(text, source)
-        if small and len(found.key_insight) >= schemas.LONGEST_SMALL_LESSON - 1:
+        if profile.longest_lesson and len(found.key_insight) >= profile.longest_lesson - 1:
             raise InputError(source, None, "`key_insight` is too long; write one short sentence")
         if found.cause == "found":
             return found
-        # With no cause, to blame a bullet is as much a guess as the lesson.
-        votes = tuple(vote for vote in found.votes if vote.counter == "helpful")
-        return replace(found, key_insight="", example="", votes=votes)
+        return replace(found, key_insight="", example="")
 
-    schema = schemas.reflector(
-        [entry.id for entry in bullets],
-        small=small,
-        custom=is_custom(book, "reflector.j2"),
-        answered=done.sample.label is not None,
-        steps=bool(variables["steps"]),
-    )
+    schema = profile.reflector_schema(book, case, [entry.id for entry in bullets])
     request = Request("reflector", prompt(book, template, variables), schema)
     return ask(model, book, request, read), notices
 
 
-def _bullets(
-    book: Snapshot, case: Case, in_prompt: set[str], *, small: bool
-) -> tuple[list[Entry], bool]:
-    """Return the bullets to tag, and whether the agent itself named them."""
-    sample, attempt = case.trajectory.sample, case.trajectory.attempt
-    if used := {bullet.id for bullet in map(book.find, attempt.bullet_ids) if bullet}:
-        return [entry for entry in book.entries if entry.id in used], True
-    # A small model copies a bullet that it is shown, in place of finding what that one missed.
-    if sample.output is None and (small or not attempt.steps):
-        return [], True
-    # An agent of the user's seldom says which bullets it followed.
-    room = _SMALL_SUSPECT_CHARACTERS if small else _SUSPECT_CHARACTERS
-    near = related(book, f"{sample.input}\n{attempt.steps}\n{attempt.answer}", room)
-    return [
-        e for e in near if e.id not in case.unseen and (e.id in in_prompt or not in_prompt)
-    ], False
-
-
-def _facts(model: Model, case: Case, policy: str) -> tuple[dict[str, object], list[str]]:
+def _facts(case: Case, policy: str, window: int) -> tuple[dict[str, object], list[str]]:
     """Return the texts of a case, shortened so that together they fill half of the window."""
-    done, better = case.trajectory, case.better
-    sample, attempt = done.sample, done.attempt
-    room = 2 * (model.window or (_SMALL_WINDOW if model.small else _USUAL_WINDOW))
+    done, sample, attempt = case.trajectory, case.sample, case.trajectory.attempt
     whole = {
         "task": sample.input,
         "policy": policy,
@@ -120,26 +82,30 @@ def _facts(model: Model, case: Case, policy: str) -> tuple[dict[str, object], li
         "label": sample.label or "",
         "expected": sample.expected,
         "feedback": done.feedback or sample.feedback or "",
-        "better": (better.attempt.steps or better.attempt.answer) if better else "",
+        "better": "",
     }
+    if case.better:
+        whole["better"] = case.better.attempt.steps or case.better.attempt.answer
+    # In characters, at four to a token.
+    room = 2 * window
     facts: dict[str, object] = {}
     notices = []
     # The shortest first, so that what it leaves of its share goes to the longer ones.
     for index, (name, text) in enumerate(sorted(whole.items(), key=lambda item: len(item[1]))):
-        cut = fit_steps if name in ("steps", "answer", "better") else abridge
-        facts[name] = shown = cut(text, room // (len(whole) - index))
+        cut = fit_steps if name in _TRANSCRIPTS else abridge
+        shown = cut(text, room // (len(whole) - index))
+        facts[name] = shown
         room -= len(shown)
         if shown != text:
-            what = {"steps": "trace", "answer": "trace", "better": "other trial"}.get(name, name)
-            notices.append(
-                f"the {what} was shortened from {len(text):,} to {len(shown):,} characters"
-            )
+            sizes = f"from {len(text):,} to {len(shown):,} characters"
+            notices.append(f"the {_TRANSCRIPTS.get(name, name)} was shortened {sizes}")
     task = str(facts["task"])
     instruction = case.instruction if task.startswith(case.instruction) else ""
-    own_part = task.removeprefix(instruction).strip()
-    facts |= {"instruction": instruction.strip(), "own_part": own_part}
-    score = sample.score if done.score is None else round(done.score, 3)
-    return facts | {"score": score, "label": facts["label"] or None}, notices
+    facts["instruction"] = instruction.strip()
+    facts["own_part"] = task.removeprefix(instruction).strip()
+    facts["score"] = sample.score if done.score is None else round(done.score, 3)
+    facts["label"] = facts["label"] or None
+    return facts, notices
 
 
 def _differences(answer: str, label: str) -> list[tuple[str, str]]:
@@ -151,9 +117,9 @@ def _differences(answer: str, label: str) -> list[tuple[str, str]]:
     if not _FEWEST_WORDS <= len(right) <= _MOST_WORDS or len(given) > _MOST_WORDS:
         return []
     edits = SequenceMatcher(None, given, right, autojunk=False).get_opcodes()
-    pairs = [
-        (" ".join(given[a:b]), " ".join(right[c:d]))
-        for kind, a, b, c, d in edits
-        if kind != "equal"
-    ]
-    return pairs if len(pairs) < len(edits) and len(pairs) <= _MOST_DIFFERENCES else []
+    pairs = []
+    for kind, start, end, right_start, right_end in edits:
+        if kind != "equal":
+            pairs.append((" ".join(given[start:end]), " ".join(right[right_start:right_end])))
+    is_nearly_right = len(pairs) < len(edits) and len(pairs) <= _MOST_DIFFERENCES
+    return pairs if is_nearly_right else []

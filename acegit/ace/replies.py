@@ -107,7 +107,10 @@ def _reflection(reply: Mapping[str, object]) -> Reflection:
     texts = {key: _text(reply.get(key)) for key in _REFLECTION_TEXTS}
     cause = _text(reply.get("cause")).lower()
     cause = cause if cause in ("unknown", "luck") else "found"
-    return Reflection(**texts, votes=tuple(votes), cause=cause, example=_text(reply.get("example")))
+    listed = reply.get("personal")
+    personal = tuple(map(_text, listed)) if isinstance(listed, list) else ()
+    example = _text(reply.get("example"))
+    return Reflection(**texts, votes=tuple(votes), cause=cause, example=example, personal=personal)
 
 
 def _operation(item: Mapping[str, object]) -> Operation:

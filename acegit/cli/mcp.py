@@ -29,8 +29,8 @@ def command(cli: CliContext, rev: str, learn: bool, choice: ModelOptions) -> Non
 
     store, wake = cli.store(rev), None
     if learn:
-        from acegit.serve.learner import Learner
+        from acegit.serve.learner import QueueWorker
 
-        wake = Learner(cli.store(rev), rev, choice, note, note).wake
+        wake = QueueWorker(cli.store(rev), rev, choice, note, note).wake
         wake()
     build(store, rev, note, wake).run("stdio")

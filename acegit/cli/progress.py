@@ -132,7 +132,11 @@ def summary(run: LearnResult, *, online: bool = False) -> str:
     for epoch, scores in enumerate(run.scores, 1):
         which = f" in epoch {epoch}" if len(run.scores) > 1 else ""
         if scores:
-            line = f"{score_line(scores)}{which}, each sample scored before its lesson"
+            line = score_line(scores) + which
+            if epoch == 1:
+                line += ", each sample scored before its lesson"
+            else:
+                line += ", on samples that it has learned from"
             rows.append(("Online score" if online else "Score", line))
     for point in run.validation:
         failed = f", {point.errors} failed and counted as 0" if point.errors else ""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from acegit.ace.prompt import cited
+from acegit.ace.citations import cited
 from acegit.data.chat_logs import read_messages, read_policy
 from acegit.data.feedback import Unreadable
 from acegit.data.sample import Attempt, Sample, Trajectory

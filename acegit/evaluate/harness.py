@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from acegit.ace.citations import cited
 from acegit.ace.generator import generate
-from acegit.ace.prompt import cited
 from acegit.data.sample import Attempt, Sample, Trajectory
 from acegit.data.steps import last_answer
 from acegit.errors import AcegitError, AgentError

@@ -1,71 +1,55 @@
-"""Lessons become commits, in order and exactly once. This writes, and calls no model."""
+"""Proposals become commits, in order and exactly once. This writes, and calls no model."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
-from acegit.learn.step import Lesson
-from acegit.learn.tryout import NOT_PROVEN
-from acegit.playbook.apply import apply_delta, enforce_caps
+from acegit.ace import votes
+from acegit.ace.case import Proposal
+from acegit.playbook.apply import apply_model_delta
 from acegit.playbook.change import Change, Stamp
-from acegit.playbook.delta import Operation, Vote
+from acegit.playbook.evidence import Evidence
+from acegit.playbook.ledger import Record
 from acegit.playbook.rebase import rebase_delta
 from acegit.playbook.redact import Redactor
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
 from acegit.refine.rules import refine
 from acegit.store.store import Committed, Plan, Store
-from acegit.text import count_tokens, short_hash
+from acegit.text import count_tokens
 
 
-def pending_id(key: str) -> str:
-    """Return the id under which a batch's later Curators see this sample's lesson."""
-    return f"new-{short_hash(key)[:6]}"
+def plans_for(proposals: Mapping[str, Proposal], seen: Snapshot) -> list[Plan]:
+    """Plan one commit for each sample of a batch, by its key.
 
+    `seen` is the playbook that all were learned from. Each lands on what the earlier ones left.
+    """
+    became = dict.fromkeys(map(votes.pending_id, proposals), "")
 
-def plans_for(lessons: Mapping[str, Lesson], seen: Snapshot) -> list[Plan]:
-    """Plan a batch, by sample key. A vote on a pending lesson goes to the bullet that it became."""
-    became: dict[str, str] = dict.fromkeys(map(pending_id, lessons), "")
-
-    def resolved(op: Operation) -> list[Operation]:
-        if not isinstance(op, Vote) or op.bullet_id not in became:
-            return [op]
-        if became[op.bullet_id]:
-            return [Vote(became[op.bullet_id], "helpful", 0)]
-        return []
-
-    def plan_of(key: str, lesson: Lesson) -> Plan:
-        def plan(book: Snapshot, stamp: Stamp) -> Change | None:
-            operations = tuple(new for op in lesson.delta.operations for new in resolved(op))
-            delta = replace(lesson.delta, operations=operations)
-            if len(operations) < len(lesson.delta.operations) and not delta.evidence:
-                evidence = f"{NOT_PROVEN}: it repeats a lesson of its batch that was left out."
-                delta = replace(delta, evidence=evidence)
-            change = plan_for(Lesson(delta, lesson.notices), key, seen)(book, stamp)
-            if change and (record := change.record):
-                again = (v.bullet_id for v in record.votes if not (v.helpful or v.harmful))
-                became[pending_id(key)] = next(iter([*record.added, *record.updated, *again]), "")
-            return change
-
-        return plan
-
-    return [plan_of(key, lesson) for key, lesson in lessons.items()]
-
-
-def plan_for(lesson: Lesson, key: str, seen: Snapshot | None = None) -> Plan:
-    """`seen` is the playbook that the lesson was drawn from, if others may land before it."""
-
-    def plan(book: Snapshot, stamp: Stamp) -> Change | None:
+    def plan(key: str, book: Snapshot, stamp: Stamp) -> Change | None:
         # Asked again under the lock: another process may have finished this sample meanwhile.
         if key in book.ledger.samples:
             return None
-        redactor = Redactor.of(book.settings)
-        delta, lapsed = rebase_delta(lesson.delta, seen or book, book)
-        delta, notices = enforce_caps(book, redactor.delta(delta))
-        change = apply_delta(book, replace(delta, sample=key), stamp)
-        earlier = map(redactor.text, lesson.notices)
-        return replace(change, notices=(*earlier, *lapsed, *notices, *change.notices))
+        delta, notices = proposals[key]
+        operations = votes.for_landed_lessons(delta.operations, became)
+        if len(operations) < len(delta.operations) and not delta.evidence:
+            delta = replace(delta, evidence=Evidence("repeats-left-out"))
+        delta, lapsed = rebase_delta(replace(delta, operations=operations), seen, book)
+        operations = votes.first_of_its_case(book, key, delta.operations)
+        change = apply_model_delta(book, replace(delta, operations=operations, sample=key), stamp)
+        if change.record:
+            became[votes.pending_id(key)] = _bullet_of(change.record)
+        earlier = map(Redactor.of(book.settings).text, notices)
+        return replace(change, notices=(*earlier, *lapsed, *change.notices))
 
-    return plan
+    return [partial(plan, key) for key in proposals]
+
+
+def _bullet_of(record: Record) -> str:
+    """Return the bullet that holds the record's lesson, or an empty string."""
+    taught_again = [cast.bullet_id for cast in record.votes if not (cast.helpful or cast.harmful)]
+    bullets = [*record.added, *record.updated, *taught_again]
+    return bullets[0] if bullets else ""
 
 
 def hold_budget(store: Store, branch: str) -> Committed | None:

@@ -4,15 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from acegit.ace.case import Proposal, changes
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.run import Outcome, evaluate, scorable
 from acegit.evaluate.stats import within_noise
 from acegit.learn.commit import plans_for
-from acegit.learn.step import Lesson, votes_only
 from acegit.learn.validation import counting_failures
-from acegit.playbook.delta import Vote
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.store import new_stamp
 
@@ -84,20 +83,21 @@ class Gate:
         return dict(zip(tasks, result.by_task, strict=True))
 
 
-def with_lessons(book: Snapshot, lessons: Mapping[str, Lesson]) -> Snapshot | None:
+def with_lessons(book: Snapshot, proposals: Mapping[str, Proposal]) -> Snapshot | None:
     """Return the playbook as the batch would leave it, or None if it would only cast votes."""
-    trial, changed = book, False
-    for plan in plans_for(lessons, book):
-        if change := plan(trial, new_stamp(trial.ledger.latest)):
-            trial, changed = change.applied_to(trial), changed or bool(change.bullets)
-    return trial if changed else None
+    trial = book
+    for plan in plans_for(proposals, book):
+        change = plan(trial, new_stamp(trial.ledger.latest))
+        if change:
+            trial = change.applied_to(trial)
+    return None if trial.bullets == book.bullets else trial
 
 
-def held_back(lesson: Lesson, result: GateResult) -> Lesson:
-    if all(isinstance(op, Vote) for op in lesson.delta.operations):
-        return lesson
-    kept = votes_only(lesson, f"The gate held back this batch's lessons: {result}.")
-    return Lesson(kept.delta, (*kept.notices, "held back by the gate"))
+def held_back(proposal: Proposal, result: GateResult) -> Proposal:
+    if not changes(proposal.delta):
+        return proposal
+    evidence = f"The gate held back this batch's lessons: {result}."
+    return proposal.without_changes(evidence, "held back by the gate")
 
 
 def _compare(before: Outcomes, after: Outcomes) -> GateResult:

@@ -5,19 +5,23 @@ from collections import deque
 from dataclasses import replace
 from statistics import fmean
 
+from acegit.ace.case import Proposal
+from acegit.ace.examples import shows_examples
+from acegit.ace.group import is_fatal
+from acegit.ace.loop import Learner
 from acegit.data.sample import Sample, source_of
-from acegit.errors import AcegitError, CallError, ReplyError
+from acegit.errors import AcegitError
 from acegit.evaluate.harness import Harness
-from acegit.learn.batch import Batches, Drawn, is_fatal
+from acegit.learn.batch import Batches, SteadyCounters
 from acegit.learn.commit import hold_budget, plans_for
-from acegit.learn.examples import shows_examples
 from acegit.learn.gate import Gate, held_back, with_lessons
 from acegit.learn.options import RunPlan
 from acegit.learn.results import Failure, LearnCallbacks, LearnResult, Step
 from acegit.learn.samples import learnable, sample_keys
-from acegit.learn.step import Learner, Lesson
 from acegit.learn.validation import Validation
 from acegit.models.spend_limit import LimitReached
+from acegit.parallel import CircuitBreaker
+from acegit.playbook.ledger import Record
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.branches import open_branch
 from acegit.store.store import Committed, Store
@@ -27,6 +31,7 @@ _NO_EXAMPLES = (
     "templates/context.j2 does not print `bullet.example`, so lessons get no worked examples; "
     "print it there, or set `learn: {examples: false}`"
 )
+# Failed calls in a row: first we try a sample far from them, then we give up.
 _SUSPICIOUS = 3
 _DEAD = 5
 _GC_EVERY = 200
@@ -72,7 +77,7 @@ class _Run:
         self.result = LearnResult(self.branch, len(self.samples) * plan.options.epochs)
         self.result.bullets_before = len(store.read(self._tip() or "HEAD").bullets)
         self.usage_before = harness.models.usage
-        self.dead_calls = 0
+        self.breaker = CircuitBreaker(_DEAD)
         self.gate = Gate(harness, plan.gate) if plan.gate else None
         self.batches = self._batches()
         self.validation = None
@@ -84,7 +89,8 @@ class _Run:
         if self.follows and done < self.result.total:
             self.plan.notify(f"{self.follows} was merged or rejected, so it is left as it is")
         self.callbacks.started(self.branch, done, self.result.total)
-        if done < self.result.total and not (done and self._tip()):
+        is_resumed = done and self._tip()
+        if done < self.result.total and not is_resumed:
             self._validate(0)
         for epoch, keys in enumerate(self.keys, 1):
             if self._out_of_patience(keys):
@@ -119,7 +125,8 @@ class _Run:
         if head.settings.examples != "none" and not shows_examples(head):
             plan.notify(_NO_EXAMPLES)
         learner = Learner(
-            self.harness,
+            SteadyCounters(self.harness),
+            self.harness.models,
             self.samples,
             [*plan.gate, *(plan.validation.samples if plan.validation else ())],
             rounds=options.rounds or 1,
@@ -138,80 +145,93 @@ class _Run:
             book = self.store.read_with_rejections(self._tip() or "HEAD")
             batch = self._next_batch(pending, book)
             todo = {key: sample for key, sample in batch.items() if key not in book.ledger.samples}
-            drawn = self.batches.draw(book, todo)
+            results = self.batches.learn(book, todo)
             if self.harness.crashes.never_answered:
                 # An agent that is simply broken must not use up its samples.
-                self._stop_if_hopeless(list(drawn.values()))
                 postponed += batch.items()
-                continue
-            pending.extend(postponed)
-            postponed.clear()
-            before = self.result.learned
-            changes = self._land(book, drawn)
-            for key, sample in batch.items():
-                if not isinstance(result := drawn.get(key), AcegitError):
-                    self._finish(key, changes.get(key), scores)
-                elif is_fatal(result):
-                    continue
-                error = str(result) if isinstance(result, CallError) else None
-                source = source_of(sample)
-                self.result.failures += [Failure(source, error)] if error else []
-                running = fmean(scores) if scores else None
-                self.callbacks.stepped(
-                    _step(Step(source, epoch, None, running, error=error), changes.get(key))
-                )
-            if any(done.change.bullets for done in changes.values()):
-                self._hold_budget()
-            self._stop_if_hopeless(list(drawn.values()))
-            if self.result.learned // _GC_EVERY > before // _GC_EVERY:
-                self.store.gc()
+            else:
+                pending.extend(postponed)
+                postponed.clear()
+                commits = self._commit(book, results)
+                for key, sample in batch.items():
+                    step = Step(source_of(sample), epoch)
+                    self._report(key, step, results.get(key), commits.get(key), scores)
+                self._tidy(list(commits.values()))
+            self._stop_if_hopeless(list(results.values()))
         self.harness.crashes.require_an_answer()
 
     def _next_batch(self, pending: deque[tuple[str, Sample]], book: Snapshot) -> dict[str, Sample]:
         attempts = self.gate.attempts(book) if self.gate else 0
-        size = self.batches.size(
-            min(self.plan.options.batch or 1, len(pending)), pending[0][1], attempts
-        )
-        if self.dead_calls < _SUSPICIOUS:
+        wanted = min(self.plan.options.batch or 1, len(pending))
+        size = self.batches.size(wanted, pending[0][1], attempts)
+        if self.breaker.failures < _SUSPICIOUS:
             return dict(pending.popleft() for _ in range(size))
-        # A few bad rows side by side must not pass for a dead server: try one far from them.
+        # A few bad rows side by side must not pass for a dead server.
         key, sample = pending[len(pending) // 2]
         del pending[len(pending) // 2]
         return {key: sample}
 
-    def _land(self, book: Snapshot, drawn: dict[str, Drawn]) -> dict[str, Committed]:
-        lessons = {key: result for key, result in drawn.items() if isinstance(result, Lesson)}
-        if self.gate and (trial := with_lessons(book, lessons)):
+    def _commit(
+        self, book: Snapshot, results: dict[str, Proposal | AcegitError]
+    ) -> dict[str, Committed]:
+        proposals = {key: one for key, one in results.items() if isinstance(one, Proposal)}
+        if not proposals:
+            return {}
+        trial = with_lessons(book, proposals) if self.gate else None
+        if self.gate and trial:
             self.callbacks.validating(self.gate.attempts(book))
-            ruling = self.gate.judge(book, trial, self.callbacks.scored)
-            self.result.gate.append(ruling)
-            self.callbacks.ruled(ruling)
-            if not ruling.passed:
-                lessons = {key: held_back(lesson, ruling) for key, lesson in lessons.items()}
-        plans = plans_for(lessons, book)
-        landed = self.store.write_all(plans, self.branch) if plans else []
-        return {key: one for key, one in zip(lessons, landed, strict=True) if one}
+            outcome = self.gate.judge(book, trial, self.callbacks.scored)
+            self.result.gate.append(outcome)
+            self.callbacks.ruled(outcome)
+            if not outcome.passed:
+                proposals = {key: held_back(one, outcome) for key, one in proposals.items()}
+        commits = self.store.write_all(plans_for(proposals, book), self.branch)
+        return {key: one for key, one in zip(proposals, commits, strict=True) if one}
 
-    def _finish(self, key: str, done: Committed | None, scores: list[float]) -> None:
-        if done and done.change.record:
+    def _report(
+        self,
+        key: str,
+        step: Step,
+        result: Proposal | AcegitError | None,
+        done: Committed | None,
+        scores: list[float],
+    ) -> None:
+        """Count one sample of a batch, and tell the callbacks what came of it."""
+        if isinstance(result, AcegitError):
+            if is_fatal(result):
+                return
+            self.result.failures.append(Failure(step.source, str(result)))
+            step = replace(step, error=str(result))
+        elif done and done.change.record:
             self.result.learned += 1
             self.finished[key] = done.change.record.score
+            step = _with_commit(step, done, done.change.record)
         else:
+            # Another process finished it first.
             self.finished[key] = self.store.read(self._tip() or "HEAD").ledger.samples.get(key)
-        if (score := self.finished[key]) is not None:
+        score = self.finished.get(key)
+        if score is not None:
             scores.append(score)
+        self.callbacks.stepped(replace(step, running_score=fmean(scores) if scores else None))
 
-    def _stop_if_hopeless(self, drawn: list[Drawn]) -> None:
-        errors = [result for result in drawn if isinstance(result, AcegitError)]
+    def _tidy(self, commits: list[Committed]) -> None:
+        if any(done.change.bullets for done in commits):
+            self._hold_budget()
+        learned = self.result.learned
+        if learned // _GC_EVERY > (learned - len(commits)) // _GC_EVERY:
+            self.store.gc()
+
+    def _stop_if_hopeless(self, results: list[Proposal | AcegitError]) -> None:
+        errors = [result for result in results if isinstance(result, AcegitError)]
         for error in filter(is_fatal, errors):
             raise error
-        if len(errors) < len(drawn) or any(isinstance(error, ReplyError) for error in errors):
-            self.dead_calls = 0
-        elif errors:
-            # However large a batch is, its failure only raises suspicion.
-            self.dead_calls += min(len(errors), max(1, _SUSPICIOUS - self.dead_calls))
-            if self.dead_calls >= _DEAD:
-                raise AcegitError(f"{_DEAD} calls in a row failed, the last with: {errors[-1]}")
+        # However large a batch is, its failure only raises suspicion.
+        counted_errors = errors[: max(1, _SUSPICIOUS - self.breaker.failures)]
+        proposals = [result for result in results if isinstance(result, Proposal)]
+        for result in (*counted_errors, *proposals):
+            self.breaker.record(result)
+        if self.breaker.tripped:
+            raise AcegitError(f"{_DEAD} calls in a row failed, the last with: {errors[-1]}")
 
     def _out_of_patience(self, keys: list[str]) -> bool:
         patience = self.plan.options.patience
@@ -223,7 +243,8 @@ class _Run:
         return self.result.stopped is not None
 
     def _hold_budget(self) -> None:
-        if refined := hold_budget(self.store, self.branch):
+        refined = hold_budget(self.store, self.branch)
+        if refined:
             self.plan.notify(f"over the budget. {refined.change.subject}")
 
     def _validate(self, epoch: int) -> None:
@@ -239,12 +260,17 @@ class _Run:
         return sum(key in self.finished for keys in self.keys for key in keys)
 
     def _scores(self, keys: list[str]) -> list[float]:
-        return [score for key in keys if (score := self.finished.get(key)) is not None]
+        scores = map(self.finished.get, keys)
+        return [score for score in scores if score is not None]
 
 
-def _step(step: Step, done: Committed | None) -> Step:
-    if not done or not (record := done.change.record):
-        return step
+def _with_commit(step: Step, done: Committed, record: Record) -> Step:
+    votes = {}
+    for cast in record.votes:
+        if cast.harmful:
+            votes[cast.bullet_id] = "harmful"
+        elif cast.helpful:
+            votes[cast.bullet_id] = "helpful"
     return replace(
         step,
         score=record.score,
@@ -252,10 +278,6 @@ def _step(step: Step, done: Committed | None) -> Step:
         added=dict(record.added),
         updated=dict(record.updated),
         removed=dict(record.removed),
-        votes={
-            vote.bullet_id: "harmful" if vote.harmful else "helpful"
-            for vote in record.votes
-            if vote.helpful or vote.harmful
-        },
+        votes=votes,
         notices=done.change.notices,
     )

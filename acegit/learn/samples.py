@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError
 from acegit.evaluate.harness import Harness
-from acegit.playbook.sample_key import in_epoch
+from acegit.playbook.sample_key import sample_key
 
 
 def sample_keys(samples: Iterable[Sample], epoch: int = 1) -> list[str]:
@@ -19,8 +19,7 @@ def sample_keys(samples: Iterable[Sample], epoch: int = 1) -> list[str]:
     for sample in samples:
         digest = sample.digest
         seen[digest] += 1
-        copy = f".{seen[digest]}" if seen[digest] > 1 else ""
-        keys.append(in_epoch(digest + copy, epoch))
+        keys.append(sample_key(digest, seen[digest], epoch))
     return keys
 
 
@@ -29,24 +28,29 @@ def shard_of(sample: Sample, shards: int) -> int:
     return int(sample.digest, 16) % shards + 1
 
 
+def has_signal(harness: Harness, sample: Sample) -> bool:
+    """Whether anything says how the sample went: a label, a judge, feedback or a score."""
+    return harness.can_judge(sample) or sample.feedback is not None or sample.score is not None
+
+
 def learnable(
     harness: Harness, samples: Sequence[Sample], notify: Callable[[str], None]
 ) -> list[Sample]:
-    def is_mute(sample: Sample) -> bool:
-        return not harness.can_judge(sample) and sample.feedback is None and sample.score is None
-
-    kept = [sample for sample in samples if sample.output is None or not is_mute(sample)]
+    """Return the samples without the traces that still wait for their feedback."""
+    kept = [sample for sample in samples if sample.output is None or has_signal(harness, sample)]
     if not kept:
         raise AcegitError(
             "no trace has `feedback` or a `score` to learn from. Name the column with "
             "--feedback-column or --score-column, or have the traces judged with --judge or "
             "--rubric. If `output` holds the correct answer, pass --label-column output"
         )
-    if waiting := len(samples) - len(kept):
+    waiting = len(samples) - len(kept)
+    if waiting:
         notify(f"traces without feedback are left for a later run: {waiting} of {len(samples)}")
-    if blind := sum(map(is_mute, kept)):
+    unjudged = sum(not has_signal(harness, sample) for sample in kept)
+    if unjudged:
         notify(
-            f"{blind} of {len(kept)} tasks have no label (--label-column) and no judge, so the "
+            f"{unjudged} of {len(kept)} tasks have no label (--label-column) and no judge, so the "
             "Reflector has only its own opinion of them"
         )
     return kept

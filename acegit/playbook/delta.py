@@ -60,6 +60,10 @@ class Reflection:
     personal: tuple[str, ...] = ()
     """The details in the sample that the Reflector holds to be personal. They are never stored."""
 
+    @property
+    def lesson(self) -> str:
+        return self.key_insight or self.correct_approach
+
 
 @dataclass(frozen=True)
 class Delta:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.evidence import Evidence
+from acegit.playbook.sample_key import case_of
 from acegit.text import normalise, short_hash
 
 NOTHING: Mapping[str, str] = MappingProxyType({})
@@ -152,6 +153,15 @@ class Ledger:
                 found.setdefault((bullet_id, origin), []).append((harmful, text))
             written.update(record.added)
             written.update(record.updated)
+        return found
+
+    @cached_property
+    def by_case(self) -> Mapping[str, Sequence[Record]]:
+        """For each case, the records of all its repeats."""
+        found: dict[str, list[Record]] = {}
+        for record in self.records:
+            if record.sample:
+                found.setdefault(case_of(record.sample), []).append(record)
         return found
 
     @cached_property

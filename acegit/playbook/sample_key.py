@@ -1,22 +1,21 @@
-"""The endings of a sample's key in the ledger, for when the sample is learned again."""
+"""The endings of a sample's key in the ledger, for when one case is learned again."""
 
 import re
 
-_REPLAY = "+replay"
+# An identical row, then an epoch. Release 0.1.0 also stored keys that end in `+replay`.
+_ENDINGS = re.compile(r"(?:\.\d{1,9})?(?:@\d+)?(?:\+replay)?$")
 
 
-def in_epoch(key: str, epoch: int) -> str:
-    return f"{key}@{epoch}" if epoch > 1 else key
+def sample_key(digest: str, copy: int, epoch: int) -> str:
+    """Return the key of a case's n-th identical row in an epoch. Both count from 1."""
+    key = digest
+    if copy > 1:
+        key += f".{copy}"
+    if epoch > 1:
+        key += f"@{epoch}"
+    return key
 
 
-def replayed(key: str) -> str:
-    return key + _REPLAY
-
-
-def is_replay(key: str) -> bool:
-    return key.endswith(_REPLAY)
-
-
-def first_key(key: str) -> str:
-    """Return the key that the sample had before any later epoch or replay."""
-    return re.split("[@+]", key)[0]
+def case_of(key: str) -> str:
+    """Return the part of a key that all repeats of its case share."""
+    return _ENDINGS.sub("", key, count=1)

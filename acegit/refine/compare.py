@@ -27,7 +27,7 @@ def compare_pair(model: Model, book: Snapshot, a: str, b: str) -> PairVerdict:
     schema = record(verdict=choice) if model.small else record(reasoning=TEXT, verdict=choice)
     messages = question(model, book, a, b)
     # Never shortened: the difference might be in the part that was left out.
-    if not fits_window(model, messages):
+    if not fits_window(model.window, messages):
         raise CallError("the two bullets do not fit into the model's window")
     return ask(model, book, Request("judge", messages, schema), _read)
 

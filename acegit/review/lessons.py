@@ -9,7 +9,7 @@ from acegit.review.changes import Changes
 
 
 @dataclass
-class Lesson:
+class ReviewedLesson:
     bullet: Bullet
     old: Bullet | None = None
     reason: str = ""
@@ -21,10 +21,10 @@ class Lesson:
     needs_person: bool = False
 
 
-def lessons(changes: Changes, flagged: Container[str]) -> list[Lesson]:
+def lessons(changes: Changes, flagged: Container[str]) -> list[ReviewedLesson]:
     """Return the lessons: the flagged first, then the unproven, then the rest, oldest first."""
-    found = {bullet.id: Lesson(bullet) for bullet in changes.added}
-    found |= {new.id: Lesson(new, old) for old, new in changes.edited}
+    found = {bullet.id: ReviewedLesson(bullet) for bullet in changes.added}
+    found |= {new.id: ReviewedLesson(new, old) for old, new in changes.edited}
     gone = {bullet.id: bullet for bullet, _ in changes.removed}
     for record in changes.records:
         written = [found[i] for i in (*record.added, *record.updated) if i in found]

@@ -12,7 +12,7 @@ from acegit.data.sample import Sample
 from acegit.evaluate.comparison import Comparison, Scores
 from acegit.playbook.export_file import export_changes
 from acegit.playbook.render import render
-from acegit.playbook.sample_key import first_key
+from acegit.playbook.sample_key import case_of
 from acegit.review import markdown
 from acegit.review.changes import Changes
 from acegit.review.flags import flags
@@ -59,7 +59,7 @@ def review(
     variables = {
         "changes": changes,
         "summary": summary,
-        "learned": len({first_key(r.sample) for r in changes.records if r.sample}),
+        "learned": len({case_of(r.sample) for r in changes.records if r.sample}),
         "scores": scores,
         "tokens": (before, after),
         "flags": [flag.text for flag in raised],

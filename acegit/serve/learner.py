@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from filelock import FileLock, Timeout
 
+from acegit.ace.loop import Learner
 from acegit.errors import AcegitError, GitError, ModelError
 from acegit.evaluate.harness import Harness
-from acegit.learn.step import draw
 from acegit.models.choose import ModelOptions, Models
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
@@ -29,7 +29,7 @@ _TIDY_AFTER = 200
 _IN_GIT = fork_guard()
 
 
-class Learner:
+class QueueWorker:
     def __init__(
         self,
         store: Store,
@@ -111,13 +111,13 @@ class Learner:
                 return
             harness = Harness.plain(self._models_for(book), book)
         sample = self._queue.read(turn.key)
-        lesson = draw(harness, book, sample)
+        proposal = Learner(harness, harness.models).learn_one(book, sample)
         # Without a source of its own, the key in the record names the outcome.
-        delta = replace(lesson.delta, sample=turn.key, source=sample.source)
+        delta = replace(proposal.delta, sample=turn.key, source=sample.source)
         with _IN_GIT:
             landed = self._review_branch.land(delta)
         if landed:
-            told = (landed.change.subject, *lesson.notices, *landed.change.notices)
+            told = (landed.change.subject, *proposal.notices, *landed.change.notices)
             self._notify(f"{turn.key} is {landed.commit[:12]}: {Redactor().text('; '.join(told))}")
 
     def _models_for(self, book: Snapshot) -> Models:

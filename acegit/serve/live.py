@@ -11,7 +11,7 @@ from typing import Any
 from acegit.models.options import ModelOptions
 from acegit.options import public, refuse_unknown
 from acegit.serve.follow import Context, Follower
-from acegit.serve.learner import Learner
+from acegit.serve.learner import QueueWorker
 from acegit.serve.outcome import outcome_key, read_outcome
 from acegit.serve.queue import Backlog, queue_of
 from acegit.serve.review_branch import ReviewBranch
@@ -54,7 +54,7 @@ class Live:
         review_branch = ReviewBranch(self._store, rev, "live") if unreviewed else None
         self._follower = Follower(self._store, rev, _LOG.warning, review_branch)
         # By process, because a thread does not survive a fork.
-        self._learners: dict[int, Learner] = {}
+        self._learners: dict[int, QueueWorker] = {}
 
     def context(self, query: str | None = None, *, budget: int | None = None) -> Context:
         """Return the whole playbook, or what bears on `query` within `budget` tokens."""
@@ -137,6 +137,6 @@ class Live:
         process = os.getpid()
         if process not in self._learners:
             store = Store(self._store.git, self._store.name)
-            learner = Learner(store, self._rev, self._choice, _LOG.info, _LOG.warning)
+            learner = QueueWorker(store, self._rev, self._choice, _LOG.info, _LOG.warning)
             self._learners.setdefault(process, learner)
         self._learners[process].wake()

@@ -1,6 +1,7 @@
 """The arms. Each returns the playbook to score; all use the same agent and the same judge."""
 
 import os
+import subprocess
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,9 +13,8 @@ import openai
 from acegit import Evaluation, Playbook
 from acegit.evaluate.run import evaluate
 from acegit.evaluate.tasks import TaskOptions
-from acegit.learn.tryout import NOT_PROVEN
 from acegit.playbook.bullet import Bullet
-from acegit.playbook.sample_key import is_replay
+from acegit.playbook.evidence import is_unproven
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.git.command import Git
 from acegit.store.store import Store
@@ -210,15 +210,19 @@ def without_examples(bench: Bench, name: str) -> Snapshot:
 def proven_only(bench: Bench, name: str) -> Snapshot:
     """acegit's own bullets, but only those whose rule alone helped its task."""
     book = acegit(bench, "acegit")
-    kept = {i: b for i, b in book.bullets.items() if NOT_PROVEN not in "".join(book.evidence(i))}
+    kept = {i: b for i, b in book.bullets.items() if not any(map(is_unproven, book.evidence(i)))}
     return replace(book, bullets=kept)
 
 
-def without_replay(bench: Bench, name: str) -> Snapshot:
-    """acegit's own bullets, but not those that the replay of failed tasks added."""
-    book = acegit(bench, "acegit")
-    late = {i for r in book.ledger.records if is_replay(r.sample) for i in r.added}
-    return replace(book, bullets={i: b for i, b in book.bullets.items() if i not in late})
+def whole_examples(bench: Bench, name: str) -> Snapshot:
+    """acegit with `learn: {examples: true}`, which stores a task as its lesson's example."""
+    folder = bench.folder / name
+    if not folder.exists():
+        bench.playbook(name)
+        settings = folder / "playbooks" / "bench" / "playbook.yaml"
+        settings.write_text(settings.read_text() + "learn:\n  examples: true\n")
+        subprocess.run(["git", "commit", "-qam", "Store whole examples"], cwd=folder, check=True)
+    return acegit(bench, name)
 
 
 ARMS = {
@@ -235,7 +239,7 @@ VARIANTS = {
     "rounds-2": partial(acegit, rounds=2),
     "epochs-2": partial(acegit, epochs=2),
     "without-examples": without_examples,
-    "without-replay": without_replay,
+    "whole-examples": whole_examples,
     "proven-only": proven_only,
     "written-rules": lambda bench, _: bench.holding(bench.task.rules),
 }

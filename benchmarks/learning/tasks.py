@@ -36,6 +36,31 @@ def routing(folder: Path) -> Task:
     return Task("", *read_splits(folder, "routing"), judge)
 
 
+def deploy(folder: Path) -> Task:
+    """A tool with two hidden demands, which names one fault at a time. No row has a label."""
+
+    def judge(task, answer, label, row):
+        words = answer.strip("` ").split()
+        if words[:2] != ["deploy", row["service"]]:
+            return 0, "usage: deploy SERVICE [FLAGS]"
+        if "--team ops" not in " ".join(words).replace("=", " "):
+            return 0, "Error: a deployment needs --team ops"
+        if "--confirm" not in words:
+            return 0, "Error: --confirm is missing"
+        return 1, "Deployed."
+
+    kinds = "gateway", "billing", "search", "mailer", "reports", "catalog", "uploads", "sessions"
+    places = "east", "west", "north", "south", "core", "edge", "beta"
+    wordings = "Deploy {}.", "Please roll out {}.", "Ship the service {}.", "Release {} now."
+    services = [f"{kind}-{place}" for place in places for kind in kinds]
+    rows = [
+        {"question": wordings[(n + n // 8) % 4].format(service), "service": service}
+        for n, service in enumerate(services)
+    ]
+    description = "Answer with one shell command: deploy SERVICE, and any flags that it needs."
+    return Task(description, rows[:8], rows[8:32], rows[32:], judge)
+
+
 def geoquery(folder: Path) -> Task:
     """Text-to-SQL. An answer is right if it returns the same set of rows as the gold query."""
 

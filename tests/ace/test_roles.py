@@ -7,15 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from acegit.ace.case import Case
 from acegit.ace.curator import curate
-from acegit.ace.fit import fit_steps
 from acegit.ace.generator import generate
-from acegit.ace.reflector import Case, reflect
+from acegit.ace.reflector import reflect
+from acegit.ace.transcript import fit_steps
+from acegit.ace.votes import cast_by
 from acegit.data.sample import Attempt, Sample, Trajectory
 from acegit.errors import ReplyError
 from acegit.models.base import Reply
 from acegit.playbook.bullet import Bullet, Rejection
-from acegit.playbook.delta import Add, Update
+from acegit.playbook.delta import Add, Delta, Update
 from acegit.playbook.render import render
 from acegit.playbook.settings import Settings
 from acegit.playbook.snapshot import Snapshot
@@ -56,7 +58,7 @@ def tried(score, *used, sample=TASK):
 
 def learn(model, book, trajectory):
     found, shortened = reflect(model, book, Case(trajectory))
-    delta, notices = curate(model, book, trajectory, found)
+    delta, notices = curate(model, book, Case(trajectory), found)
     return delta, shortened + notices
 
 
@@ -196,7 +198,8 @@ def test_a_reflection_without_a_cause_blames_no_bullet(cause, kept):
     tags = {"gen-00000": "helpful", "gen-00001": "harmful"}
     model = Replies({"key_insight": "A guess.", "cause": cause, "bullet_tags": tags})
     found, _ = reflect(model, playbook("Ask.", "Look."), Case(tried(0)))
-    assert [vote.counter for vote in found.votes] == ["helpful", "harmful"][:kept]
+    votes = cast_by(playbook("Ask.", "Look."), Case(tried(0)), Delta(reflection=found))
+    assert [vote.counter for vote in votes] == ["helpful", "harmful"][:kept]
 
 
 def test_the_curators_schema_offers_only_ids_that_exist_and_may_change():
@@ -302,7 +305,7 @@ def test_a_small_curator_may_fold_a_batchs_lessons_only_if_their_case_is_the_sam
     vote = {"type": "UPDATE_COUNTER", "bullet_id": "gen-00000", "counter": "helpful"}
     model = Replies(lesson, {"operations": [vote]}, small=True)
     found, _ = reflect(model, playbook(), Case(tried(0)))
-    delta, _ = curate(model, playbook(), tried(0), found, playbook(earlier).entries)
+    delta, _ = curate(model, playbook(), Case(tried(0)), found, playbook(earlier).entries)
     assert [isinstance(op, Add) for op in delta.operations] == [not folds]
 
 
@@ -343,3 +346,12 @@ def test_a_small_reflector_sees_no_bullet_that_a_live_agent_did_not_cite(small):
     model, done = Replies({"key_insight": ""}, small=small), Attempt("north", steps="tool: No.")
     reflect(model, playbook("Ask the porter."), Case(Trajectory(TASK, done, 0)))
     assert ("Ask the porter." in model.prompt()) != small
+
+
+@pytest.mark.parametrize("small", [False, True])
+def test_the_reflector_and_the_curator_see_a_bullets_example(small):
+    rule = Bullet("gen-00001", "A printer goes south.", example="Paper jam -> south")
+    trace = Sample("The printer is jammed.", output="north", score=0)
+    model = Replies({"key_insight": "A printer goes south."}, NOTHING, small=small)
+    learn(model, replace(playbook(), bullets={rule.id: rule}), tried(0, sample=trace))
+    assert all("Example: Paper jam -> south" in model.prompt(n) for n in (0, 1))

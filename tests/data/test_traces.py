@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acegit.ace.fit import abridge
-from acegit.ace.prompt import cited
+from acegit.ace.citations import cited
+from acegit.ace.transcript import abridge
 from acegit.data.layout import Layout
 from acegit.data.read import read_samples
 from acegit.data.steps import last_answer

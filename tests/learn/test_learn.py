@@ -247,8 +247,11 @@ def test_a_run_refines_its_own_branch_when_it_passes_the_budget(repo):
 def test_what_a_model_says_is_redacted_and_capped(repo, server):
     ids = [repo.add(f"Keep rule {n}.") for n in "abc"]
     removals = [{"type": "REMOVE", "bullet_id": i} for i in ids]
-    lesson = {"type": "ADD", "section": "x", "content": "Ask kim@shop.org about refunds."}
-    server.script["curator"] = lambda _: {"operations": [*removals, lesson]}
+    lesson = {"type": "ADD", "section": "x", "content": "Ask about refunds."}
+    server.script["curator"] = lambda _: {
+        "reasoning": "kim@shop.org knows.",
+        "operations": [*removals, lesson],
+    }
     repo.ace("learn", "train.jsonl", "--limit", 1, "--branch", "run", "--quick")
     assert len(repo.bullets("run").keys() & ids) == 2
     history = repo.git("log", "-p", "main..run")

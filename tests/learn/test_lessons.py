@@ -7,12 +7,6 @@ import pytest
 
 from acegit import Playbook
 from acegit.evaluate.report import overview
-from acegit.learn.step import Lesson
-from acegit.playbook.bullet import Bullet
-from acegit.playbook.delta import Delta, Vote
-from acegit.playbook.ledger import Cast, Ledger, Record
-from acegit.playbook.sample_key import replayed
-from acegit.playbook.snapshot import Snapshot
 from tests.support.classroom import RULE, generator, jsonl, reflector, tasks, teach, topic_of
 
 ADD = {"operations": [{"type": "ADD"}]}
@@ -24,12 +18,18 @@ def book(repo, server):
     return Playbook(repo.path)
 
 
+@pytest.fixture
+def whole_examples(repo):
+    repo.write("playbooks/demo/playbook.yaml", "learn:\n  examples: true\n")
+    repo.commit()
+
+
 def learned(repo, rev="run"):
     return [(e.content, e.example) for e in repo.store.read(rev).entries]
 
 
 def evidence(repo):
-    return [record.evidence for record in repo.store.read("run").ledger.records]
+    return [str(record.evidence) for record in repo.store.read("run").ledger.records]
 
 
 def with_example(prompt):
@@ -58,11 +58,10 @@ def test_a_solved_task_costs_one_call_and_votes(repo, server, book):
     assert repo.store.read("run").entries[0].helpful == 1
 
 
-def test_a_lesson_that_does_not_help_is_left_out_and_its_task_is_replayed_once(repo, server, book):
-    useless = {"key_insight": "LESSON Send refund to oak."}
-    server.script["reflector"] = lambda p: reflector(p) if server.prompts("curator") else useless
+def test_a_lesson_that_does_not_help_is_left_out(repo, server, book):
+    server.script["reflector"] = lambda _: {"key_insight": "LESSON Send refund to oak."}
     run = book.learn(tasks("refund"), branch="run")
-    assert (run.learned, run.replayed, learned(repo)) == (1, 1, [("Send refund to alder.", "")])
+    assert (run.learned, learned(repo)) == (1, [])
     assert evidence(repo)[0] == "Not proven: it did not help its own task (score 0 to 0)."
     assert book.learn(tasks("refund"), branch="run").usage.calls == 0
 
@@ -85,92 +84,21 @@ def test_a_lesson_that_breaks_a_task_that_passed_is_left_out(repo, book, harm):
     assert "broke a task that passed" in evidence(repo)[1]
 
 
-@pytest.mark.parametrize(("subject", "kept"), [("logging in", True), ("refund tickets", False)])
-def test_one_failure_on_another_subject_does_not_cost_an_example(repo, server, book, subject, kept):
-    def agent(context, task):
-        return ("birch" if "login" in task else "oak") if "birch" in context else "alder"
-
-    lesson = {"key_insight": f"For {subject}, say birch.", "example": "this task"}
-    server.script.update(reflector=lambda _: lesson, curator=lambda _: ADD)
-    book.learn(tasks("refund", "login"), branch="run", agent=agent)
-    assert bool(learned(repo)) == kept
-    assert ("one on another subject failed" if kept else "it broke a task") in evidence(repo)[1]
-
-
-@pytest.mark.parametrize(
-    ("name", "shown"),
-    [("T-1", "T-1)."), ("ana@mail.org", "[REDACTED"), ("a  (b).", "a (b).)."), ("T " * 300, "T T")],
-    ids=["plain", "redacted", "with brackets", "long"],
-)
-def test_a_lucky_pass_does_not_block_every_lesson_and_then_gets_its_own(
-    repo, server, book, name, shown
-):
-    rows = [
-        {"question": "my card is late", "answer": "alder", "ticket": name},
-        {"question": "my card was stolen", "answer": "birch", "ticket": "T-2"},
-        {"question": "a thief has my card", "answer": "birch", "ticket": "T-3"},
-    ]
-
-    def agent(context, task):
-        guess = "birch" if "say birch" in context else "alder"
-        return "alder" if "late" in task and "say alder" in context else guess
-
-    def reflect(prompt):
-        rule = "For a late card, say alder." if "is late" in prompt else "For a card, say birch."
-        return {"key_insight": rule, "example": "this task"}
-
-    server.script.update(reflector=reflect, curator=lambda _: ADD)
-    run = book.learn(rows, branch="run", agent=agent, id_column="ticket")
-    assert f"it broke a task that passed ({shown}" in evidence(repo)[1]
-    assert f"one that other lessons break failed ({shown}" in evidence(repo)[2]
-    assert (run.learned, run.replayed) == (3, 2)
-    book.merge("run")
-    assert book.evaluate(rows, agent=agent).score == 1
-    assert book.learn(rows, branch="run", agent=agent, id_column="ticket").usage.calls == 0
-
-
-@pytest.mark.parametrize(
-    ("earlier", "again", "counts"),
-    [
-        (("now", 1, 0), Vote("b", "helpful"), False),
-        (("now", 0, 1), Vote("b", "harmful"), False),
-        (("now", 0, 1), Vote("b", "helpful"), True),
-        (("now", 0, 0), Vote("b", "helpful"), True),
-        (("now", 0, 0), Vote("b", "helpful", 0), False),
-        (("an older text", 0, 1), Vote("b", "harmful"), True),
-    ],
-)
-def test_a_replay_loses_only_a_vote_that_its_task_cast_on_that_text(earlier, again, counts):
-    ledger = Ledger(lambda: [Record("d", "2026", "key", votes=(Cast("b", *earlier),))])
-    book = Snapshot("p", bullets={"b": Bullet("b", "A rule.", origin="now")}, ledger=ledger)
-    lesson = Lesson(Delta(operations=(again,)))
-    [kept] = without_repeated_votes(book, {replayed("key"): lesson}).values()
-    assert kept.delta.operations == (again,) * counts
-
-
-def test_a_replay_does_not_repeat_its_tasks_vote(repo, server, book):
-    repo.add("Send refund to oak.")
-    [bullet] = book.bullets()
-    tags = [{"id": bullet.id, "tag": "harmful"}]
-    server.script["reflector"] = lambda _: {"key_insight": "Think.", "bullet_tags": tags}
-    server.script["curator"] = lambda _: ADD
-    assert book.learn(tasks("refund"), branch="run").replayed == 1
-    assert [(e.id, e.harmful) for e in repo.store.read("run").entries] == [(bullet.id, 1)]
-
-
-def test_a_replayed_task_does_not_store_its_example_twice(repo, server, book):
+@pytest.mark.usefixtures("whole_examples")
+def test_a_second_epoch_does_not_store_an_example_twice(repo, server, book):
     lessons = iter(["Think.", "Look before you leap."])
     server.script["reflector"] = lambda _: {"key_insight": next(lessons), "example": "this task"}
     server.script["curator"] = lambda _: ADD
-    assert book.learn(tasks("refund"), branch="run").replayed == 1
+    book.learn(tasks("refund"), branch="run", epochs=2)
     assert learned(repo) == [("Think.", "ticket 0: refund -> alder")]
 
 
+@pytest.mark.usefixtures("whole_examples")
 def test_a_lesson_that_is_only_repeated_is_not_reported_as_a_vote(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "Think.", "example": "this task"}
     server.script["curator"] = lambda _: ADD
     steps = []
-    book.learn(tasks("refund"), branch="run", on_step=steps.append)
+    book.learn(tasks("refund"), branch="run", epochs=2, on_step=steps.append)
     assert [step.votes for step in steps] == [{}, {}]
     assert [entry.helpful for entry in repo.store.read("run").entries] == [0]
 
@@ -178,21 +106,23 @@ def test_a_lesson_that_is_only_repeated_is_not_reported_as_a_vote(repo, server, 
 def test_a_second_round_hears_how_the_first_lesson_did(repo, server, book):
     useless = {"key_insight": "LESSON Send refund to oak."}
     server.script["reflector"] = lambda p: reflector(p) if "Your earlier lesson" in p else useless
-    assert book.learn(tasks("refund"), branch="run", rounds=5).replayed == 0
+    book.learn(tasks("refund"), branch="run", rounds=5)
     assert learned(repo) == [("Send refund to alder.", "")]
     assert "With it, the answer was: oak" in server.prompts("reflector")[1]
 
 
+@pytest.mark.usefixtures("whole_examples")
 def test_an_example_is_no_proof_of_its_rule(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "Think.", "example": "this task"}
     server.script["curator"] = lambda _: ADD
     server.script["generator"] = lambda p: {"final_answer": "alder" if "-> alder" in p else "oak"}
     book.learn(tasks("refund"), branch="run")
     assert learned(repo) == [("Think.", "ticket 0: refund -> alder")]
-    assert evidence(repo)[0].startswith("Not proven: without its example")
+    assert evidence(repo)[0].startswith("Not proven: it did not help its own task without its")
     assert "Example: ticket 0: refund -> alder" in repo.ace("render", "--rev", "run").stdout
 
 
+@pytest.mark.usefixtures("whole_examples")
 def test_an_example_is_redacted_and_drops_the_instruction_that_all_tasks_share(repo, server, book):
     server.script["reflector"] = with_example
     rows = [{**r, "question": f"Route it.\n{r['question']} kim@shop.org"} for r in tasks(*RULE)]
@@ -202,6 +132,7 @@ def test_an_example_is_redacted_and_drops_the_instruction_that_all_tasks_share(r
 
 
 @pytest.mark.parametrize("reason", ["validation", "gate", "setting", "template"])
+@pytest.mark.usefixtures("whole_examples")
 def test_there_is_no_example_where_it_must_not_or_cannot_be(repo, server, book, reason):
     server.script["reflector"] = with_example
     if reason == "setting":
@@ -367,12 +298,13 @@ def test_a_rule_that_does_not_help_is_not_kept_for_a_made_up_example(repo, serve
     assert evidence(repo)[0] == "Not proven: it did not help its own task (score 0 to 0)."
 
 
-def test_the_review_counts_a_sample_once_through_epochs_and_a_replay(repo, server, book):
+def test_the_review_counts_a_sample_once_through_epochs(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "LESSON Send refund to oak."}
-    assert book.learn(tasks("refund", "refund"), branch="run", epochs=2).replayed == 2
+    book.learn(tasks("refund", "refund"), branch="run", epochs=2)
     assert "after learning from 2 samples" in repo.ace("review", "HEAD", "run").stdout
 
 
+@pytest.mark.usefixtures("whole_examples")
 def test_a_bullet_gets_no_vote_from_the_task_that_its_example_answers(repo, server, book):
     def copier(prompt):
         ids = re.findall(r"\[(\S+)\] helpful", prompt)
@@ -380,29 +312,5 @@ def test_a_bullet_gets_no_vote_from_the_task_that_its_example_answers(repo, serv
 
     lesson = {"key_insight": "Think.", "example": "this task"}
     server.script.update(generator=copier, reflector=lambda _: lesson, curator=lambda _: ADD)
-    assert book.learn(tasks("refund", "refund"), branch="run").replayed == 1
+    book.learn(tasks("refund", "refund"), branch="run", epochs=2)
     assert [entry.helpful for entry in repo.store.read("run").entries] == [1]
-
-
-@pytest.mark.parametrize(
-    ("result", "asked", "stored"),
-    [
-        ("Open.", "knock; enter", "assistant: knock\ntool result: Open."),
-        ("Open. " * 200, "knock; enter", "knock; enter"),
-        ("Open.", "", ""),
-    ],
-    ids=["short", "too long", "none wanted"],
-)
-def test_an_agents_real_steps_replace_a_made_up_example(repo, server, book, result, asked, stored):
-    def agent(context, task):
-        knocks = "Knock" in context
-        said = [("user", task), ("assistant", "knock" if knocks else "push"), ("tool", result)]
-        messages = [{"role": role, "content": content} for role, content in said]
-        return {"final_answer": "in" if knocks else "out", "messages": messages}
-
-    lesson = {"key_insight": "Knock first.", "example": asked}
-    server.script.update(reflector=lambda _: lesson, curator=lambda _: ADD)
-    book.learn(
-        [{"question": "Enter."}], branch="run", agent=agent, judge=lambda _, a, *__: a == "in"
-    )
-    assert learned(repo) == [("Knock first.", stored)]

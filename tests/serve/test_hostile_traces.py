@@ -86,12 +86,11 @@ def test_what_people_decide_holds_on_a_branch_that_was_already_open(repo, obey):
 
 def test_what_a_model_copies_from_a_trace_is_redacted_in_every_object(repo, obey):
     leak = f"Use {KEY}, password hunter2, jo@example.org, +1 415 555 0132, 4111 1111 1111 1111"
-    branch = obey(add(leak), insight="x" * 380 + f" {leak}")
+    branch = obey(add(leak), add(leak.partition(", jo@")[0]), insight="x" * 380 + f" {leak}")
     stored = everything_in_git(repo).decode("latin-1")
     leaks = (KEY[:12], "hunter2", "jo@example.org", "555 0132", "4111 1111")
     assert [part for part in leaks if part in stored] == []
-    marks = "[REDACTED-EMAIL], [REDACTED-PHONE], [REDACTED-CARD]"
-    assert texts(repo, branch) == [f"Use [REDACTED], password [REDACTED], {marks}"]
+    assert texts(repo, branch) == ["Use [REDACTED], password [REDACTED]"]
 
 
 def test_the_playbook_can_allow_addresses_but_not_secrets(repo, obey):

@@ -1,7 +1,8 @@
-"""Shorten a transcript to a model's window, keeping as many of its steps as possible."""
+"""Take an agent's transcript apart by speaker, and shorten it to a model's window."""
 
 import re
 from bisect import bisect_right
+from typing import NamedTuple
 
 from acegit.text import shorten
 
@@ -14,13 +15,44 @@ _SHORTEST_STEP = 200
 _STEP_START = re.compile(r"\n(?=(?:user|assistant|tool \w+): )")
 
 
+class Sides(NamedTuple):
+    """The steps of a transcript, by who speaks."""
+
+    user: list[str]
+    agent: list[str]
+    calls: list[str]
+    """The agent's calls to tools."""
+    tools: list[str]
+    """What the tools answered."""
+
+
+def sides_of(transcript: str) -> Sides:
+    """Sort the steps by speaker. A text that names no speaker is the agent's."""
+    sides = Sides([], [], [], [])
+    for step in filter(None, _STEP_START.split(transcript)):
+        speaker, _, text = step.partition(": ")
+        if speaker == "user":
+            sides.user.append(text)
+        elif speaker == "tool call":
+            sides.calls.append(text)
+        elif re.fullmatch(r"tool \w+", speaker):
+            sides.tools.append(text)
+        else:
+            sides.agent.append(step.removeprefix("assistant: "))
+    return sides
+
+
 def fit_steps(transcript: str, width: int) -> str:
     """Cut the longest steps first, so that every step stays while there is room for a line each."""
     if len(transcript) <= width:
         return transcript
     steps = _STEP_START.split(transcript)
     sizes = list(map(len, steps))
-    longest = bisect_right(range(1, width), width, key=lambda n: sum(min(s, n) + 1 for s in sizes))
+
+    def total(longest: int) -> int:
+        return sum(min(size, longest) + 1 for size in sizes)
+
+    longest = bisect_right(range(1, width), width, key=total)
     if longest < _SHORTEST_STEP:
         return abridge(transcript, width)
     return "\n".join(abridge(step, longest) for step in steps)

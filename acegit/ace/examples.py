@@ -1,0 +1,105 @@
+"""A lesson's worked example, and lessons that only copy their task."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from os.path import commonprefix
+
+from rapidfuzz import fuzz, utils
+
+from acegit.ace.case import Case
+from acegit.ace.schemas import THIS_TASK
+from acegit.data.sample import Sample
+from acegit.playbook.bullet import Entry
+from acegit.playbook.delta import Add, Delta, Update
+from acegit.playbook.render import render
+from acegit.playbook.snapshot import Snapshot
+
+_LONGEST_EXAMPLE = 700
+_ARROW = " -> "
+_FEWEST_WORDS_OF_A_COPY = 10
+_FEWEST_TO_SHARE = 3
+# A figure with decimals or three digits is a result; a shorter one may be a class or a tier.
+_RESULT = re.compile(r"-?(?:\d+\.\d+|\d{3,})")
+
+
+class Examples:
+    """Knows the instruction that all tasks share, and the tasks that are held out."""
+
+    def __init__(self, samples: Sequence[Sample] = (), held_out: Sequence[Sample] = ()) -> None:
+        self.instruction = _shared_instruction(samples)
+        self._held_out = {_plain(sample.input) for sample in held_out}
+
+    def attach(self, book: Snapshot, case: Case, asked: str, delta: Delta) -> Delta:
+        """Give the delta's first new text the example that the Reflector `asked` for."""
+        example = self._example(book, case, asked)
+        operations = []
+        for op in delta.operations:
+            if isinstance(op, Add) and any(entry.example == example for entry in book.entries):
+                # Or one task could have any number of lessons kept for the sake of its example.
+                op = replace(op, example="")
+            elif isinstance(op, Add | Update):
+                op = replace(op, example=example)
+                example = ""
+            operations.append(op)
+        return replace(delta, operations=tuple(operations))
+
+    def _example(self, book: Snapshot, case: Case, asked: str) -> str:
+        is_held_out = _plain(case.sample.input) in self._held_out
+        if not asked or is_held_out or book.settings.examples == "none" or not shows_examples(book):
+            return ""
+        if asked.strip(". ").lower() == THIS_TASK:
+            asked = _solved_task(case) if book.settings.examples == "whole" else ""
+        return asked if len(asked) <= _LONGEST_EXAMPLE else ""
+
+
+def shows_task(case: Case, example: str) -> bool:
+    """Whether the example is this very task with its right answer."""
+    return bool(example) and example == _solved_task(case)
+
+
+def copies_task(case: Case, rule: str) -> bool:
+    """Whether the rule is little more than this task and its answer."""
+    task, text = _plain(case.own_part), _plain(rule)
+    if len(task.split()) >= _FEWEST_WORDS_OF_A_COPY and len(text) >= 0.8 * len(task):
+        return fuzz.partial_ratio(task[:2000], text[:4000]) >= 90
+    return False
+
+
+def shows_examples(book: Snapshot) -> bool:
+    """Whether the playbook's context template prints examples."""
+    entry = Entry("gen-000000", "general", "A rule.", 0, 0, False)
+    return render(book, [entry._replace(example="An example.")]) != render(book, [entry])
+
+
+def gives_result_away(sample: Sample, rule: str) -> bool:
+    """Whether the rule holds the number that this task was to calculate."""
+    label = (sample.label or "").strip()
+    if not _RESULT.fullmatch(label):
+        return False
+    return float(label) in _figures(rule) - _figures(sample.input)
+
+
+def _solved_task(case: Case) -> str:
+    """Return the task with its right answer, or an empty string if that is not known."""
+    right = case.sample.label
+    if not right and case.better and case.better.score == 1 and not case.is_trace:
+        right = case.better.attempt.answer
+    return f"{case.own_part}{_ARROW}{right}" if right else ""
+
+
+def _shared_instruction(samples: Sequence[Sample]) -> str:
+    """Return the start that all tasks have, up to its last line break or colon."""
+    inputs = list({sample.input for sample in samples})
+    if len(inputs) < _FEWEST_TO_SHARE:
+        return ""
+    shared = commonprefix(inputs)  # noqa: RUF071
+    return shared[: max(shared.rfind("\n"), shared.rfind(": ")) + 1]
+
+
+def _figures(text: str) -> set[float]:
+    return {float(figure) for figure in re.findall(r"-?\d+(?:\.\d+)?", text.replace(",", ""))}
+
+
+def _plain(text: str) -> str:
+    return " ".join(utils.default_process(text).split())

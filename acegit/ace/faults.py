@@ -1,0 +1,34 @@
+"""Compare how two attempts at one task failed, by what the judge and the tools said."""
+
+from collections.abc import Sequence
+
+from acegit.ace.transcript import sides_of
+from acegit.data.sample import Trajectory
+from acegit.playbook.terms import terms
+
+
+def has_new_fault(attempt: Trajectory, earlier: Sequence[Trajectory]) -> bool:
+    """Whether the attempt failed in a way that no earlier one did."""
+    return all(_outcome(attempt) != _outcome(other) for other in earlier)
+
+
+def got_past_fault(rule: str, old: Trajectory, new: Trajectory) -> bool:
+    """Whether the rule speaks of the old attempt's fault, and the new attempt is rid of it."""
+    gone = _fault(old) - _fault(new)
+    return not gone.isdisjoint(terms(rule))
+
+
+def _outcome(done: Trajectory) -> frozenset[str]:
+    if done.sample.label is None and not done.attempt.steps:
+        # An agent that shows no steps may give a tool's error as its answer.
+        return _fault(done).union(terms(done.attempt.answer))
+    return _fault(done)
+
+
+def _fault(done: Trajectory) -> frozenset[str]:
+    """Return the words that the agent was told, without those that echo it or its task."""
+    sides = sides_of(done.attempt.steps)
+    told = " ".join([done.feedback or "", *sides.tools, *sides.user])
+    # An agent's last words often repeat the error that it met.
+    own = sides.calls or [*sides.agent, done.attempt.answer]
+    return frozenset(terms(told)).difference(terms(" ".join([done.sample.input, *own])))

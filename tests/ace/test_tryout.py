@@ -1,0 +1,118 @@
+"""Tasks whose tool names one fault at a time. The roles are scripted."""
+
+import re
+
+import pytest
+
+from acegit import Playbook
+from acegit.playbook.evidence import Evidence
+from tests.support.classroom import tasks
+
+FLAGS = ["--team ops", "--confirm", "--region eu"]
+ROWS = [{"question": f"Deploy {name}."} for name in ("web", "mail", "shop")]
+
+
+def tool(command, needs):
+    return next((f"Error: {flag} is missing" for flag in needs if flag not in command), "Done.")
+
+
+def command_for(context, task):
+    return " ".join([task, *re.findall(r"Always pass (.*)\.", context)])
+
+
+def harness(way, needs):
+    """The fault reaches the learner as feedback, a tool's result, the answer or a crash."""
+
+    def agent(context, task):
+        command = command_for(context, task)
+        result = tool(command, needs)
+        if way == "crash" and result != "Done.":
+            raise RuntimeError(result)
+        if way == "steps":
+            said = [("user", task), ("assistant", command), ("tool", result)]
+            messages = [{"role": role, "content": content} for role, content in said]
+            return {"final_answer": command, "messages": messages}
+        return result if way == "answer" else command
+
+    def judge(task, answer, *_):
+        if way == "answer":
+            return answer == "Done."
+        passed = tool(answer, needs) == "Done."
+        return (passed, f"{answer}: {tool(answer, needs)}") if way == "feedback" else passed
+
+    return {"agent": agent, "judge": judge}
+
+
+@pytest.fixture
+def book(repo, server):
+    def reflector(prompt):
+        return {"key_insight": f"Always pass {re.findall('(--[a-z ]*) is missing', prompt)[-1]}."}
+
+    server.script["reflector"] = reflector
+    server.script["curator"] = lambda _: {"operations": [{"type": "ADD"}]}
+    return Playbook(repo.path)
+
+
+def rules(repo):
+    return [entry.content for entry in repo.store.read("run").entries]
+
+
+def first_evidence(repo):
+    return repo.store.read("run").ledger.records[0].evidence
+
+
+@pytest.mark.parametrize("way", ["feedback", "steps", "answer", "crash"])
+@pytest.mark.parametrize(("faults", "batch"), [(2, 1), (3, 3)])
+def test_lessons_that_only_work_together_are_kept_together(repo, book, way, faults, batch):
+    keywords = harness(way, FLAGS[:faults])
+    book.learn(ROWS, branch="run", batch=batch, **keywords)
+    assert rules(repo) == [f"Always pass {flag}." for flag in FLAGS[:faults]]
+    assert first_evidence(repo) == Evidence("helped", 0, 1, lessons=faults)
+    book.merge("run")
+    assert book.evaluate([{"question": "Deploy search."}], **keywords).score == 1
+
+
+@pytest.mark.parametrize("way", ["feedback", "steps"])
+def test_a_lesson_that_gets_past_its_fault_is_kept_though_the_next_fails(repo, server, book, way):
+    lessons = iter(["Always pass --team ops.", "Always pass --sure."])
+    server.script["reflector"] = lambda _: {"key_insight": next(lessons, "")}
+    book.learn(ROWS[:1], branch="run", **harness(way, FLAGS[:2]))
+    assert rules(repo) == ["Always pass --team ops."]
+    assert first_evidence(repo) == Evidence("got-past-fault")
+
+
+def test_feedback_that_only_echoes_another_wrong_answer_is_no_progress(repo, server, book):
+    server.script["reflector"] = lambda _: {"key_insight": "Never answer oak."}
+    book.learn(
+        tasks("refund"),
+        branch="run",
+        agent=lambda context, task: "elm" if "Never" in context else "oak",
+        judge=lambda task, answer, *_: (0, f"{answer} is wrong"),
+    )
+    assert (rules(repo), len(server.prompts("reflector"))) == ([], 1)
+
+
+def test_a_curator_that_repeats_a_batchs_lessons_loses_none_of_its_own(repo, server, book):
+    def curator(prompt):
+        own = re.search(r"Key insight: (.*)", prompt)[1]
+        repeats = re.findall(r":: (Send .*)", prompt)[:5]
+        return {"operations": [{"type": "ADD", "content": text} for text in [*repeats, own]]}
+
+    server.script["curator"] = curator
+    server.script["reflector"] = lambda prompt: {
+        "key_insight": f"Send {re.search(r'topic[0-9]+', prompt)[0]} to alder."
+    }
+    rows = [{"question": f"topic{n}", "answer": "alder"} for n in range(20)]
+
+    def agent(context, task):
+        return "alder" if f"Send {task} to" in context else "oak"
+
+    book.learn(rows, branch="run", batch=10, agent=agent)
+    assert rules(repo) == [f"Send topic{n} to alder." for n in range(20)]
+
+
+def test_a_useless_lesson_on_the_way_to_the_solution_is_not_kept(repo, server, book):
+    lessons = iter(["Always pass --team ops.", "Always pass --sure.", "Always pass --confirm."])
+    server.script["reflector"] = lambda _: {"key_insight": next(lessons)}
+    book.learn(ROWS[:1], branch="run", **harness("feedback", FLAGS[:2]))
+    assert rules(repo) == ["Always pass --team ops.", "Always pass --confirm."]
