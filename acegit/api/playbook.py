@@ -23,8 +23,7 @@ if TYPE_CHECKING:
     from acegit.learn.results import LearnResult, Step
     from acegit.models.options import ModelOptions
     from acegit.playbook.diff import Difference
-    from acegit.refine.merge import Merged
-    from acegit.refine.run import Refined
+    from acegit.refine.results import Merged, Refined
     from acegit.review.page import Review
     from acegit.review.revise import Revision
     from acegit.store.explain import Explanation
@@ -296,7 +295,8 @@ class Playbook:
         Args:
             embeddings: Find near pairs by meaning too.
             judge: Have a model decide near pairs. Its folds go to a review branch.
-            no_review: Commit those folds on the current branch instead.
+            no_review: Commit on the current branch what would wait for review: those folds,
+                and a cut to the budget that the votes do not decide.
 
         Raises:
             CallError: The model gave no verdict.
@@ -304,8 +304,8 @@ class Playbook:
         from acegit.models.choose import Models
         from acegit.refine.run import refine
 
-        if (keywords or no_review) and not judge:
-            raise UsageError("no_review= and the model keywords need judge=True")
+        if keywords and not judge:
+            raise UsageError("the model keywords need judge=True")
         if budget is not None and budget < 1:
             raise UsageError(f"a budget must be at least 1 token, not {budget}")
         store, model = self._writable(), None
