@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from acegit.playbook.redact import MARK, Redactor
+from acegit.playbook.redact.private import PrivateText
 from acegit.playbook.settings import PERSONAL_DATA
 from acegit.playbook.visible import visible
 
@@ -32,6 +33,7 @@ UNITS = [
         "://a:b/",
         "a\u200b",
         "-----BEGIN PRIVATE KEY-----",
+        *("Ann ", "my name is ", "1 Mill ", "ул. ", "a-", "1.", "王", "a:", "log in as "),
     ),
 ]
 
@@ -40,6 +42,7 @@ def seconds(unit: str, size: int) -> float:
     text = unit * (size // len(unit))
     start = time.process_time()
     Redactor().text(text)
+    PrivateText(records=[text]).mask(text[:2000])
     return time.process_time() - start
 
 

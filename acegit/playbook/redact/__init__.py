@@ -8,15 +8,16 @@ from acegit.playbook.bullet import Bullet
 from acegit.playbook.change import Change
 from acegit.playbook.delta import Add, Delta, Operation, Remove, Update
 from acegit.playbook.evidence import Evidence
+from acegit.playbook.redact import personal
 from acegit.playbook.redact.personal import FINDERS
 from acegit.playbook.redact.secrets import secrets
-from acegit.playbook.redact.values import Span
-from acegit.playbook.redact.vendors import vendor_keys
+from acegit.playbook.redact.values import MARK, Span, replace_spans
 from acegit.playbook.settings import Settings
 from acegit.playbook.visible import describe_invisible, visible
 from acegit.text import one_line
 
-MARK = "[REDACTED]"
+__all__ = ["MARK", "Redactor"]
+
 _MOST_ROUNDS = 6
 
 
@@ -125,7 +126,7 @@ class Redactor:
         text = _without_secrets(text)
         for kind, find in FINDERS.items():
             if kind not in self.allow:
-                text = _cut(text, find(text), f"[REDACTED-{kind.upper()}]")
+                text = _cut(text, find(text), personal.mark(kind))
         return text
 
 
@@ -135,16 +136,11 @@ _SECRETS_ONLY = Redactor(frozenset(FINDERS))
 # One lesson is the insight, the bullet, the subject and the record of its commit.
 @lru_cache(maxsize=16)
 def _without_secrets(text: str) -> str:
-    return _cut(text, [*secrets(text), *vendor_keys(text)], MARK)
+    return _cut(text, secrets(text), MARK)
 
 
 def _cut(text: str, spans: Iterable[Span], mark: str) -> str:
-    pieces, reached = [], 0
-    for start, end in sorted(spans):
-        if start >= reached:
-            pieces += [text[reached:start], mark]
-        reached = max(reached, end)
-    return "".join([*pieces, text[reached:]])
+    return replace_spans(text, [(span, mark) for span in spans])
 
 
 def _bullet(bullet: Bullet, clean: Callable[[str], str]) -> Bullet:

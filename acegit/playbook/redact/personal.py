@@ -37,6 +37,10 @@ _CARD = re.compile(
 )
 
 
+def mark(kind: str) -> str:
+    return f"[REDACTED-{kind.upper()}]"
+
+
 def emails(text: str) -> Iterator[Span]:
     if "@" in text:
         yield from (m.span() for m in _EMAIL.finditer(text) if not _NOT_MAIL.search(m[0]))

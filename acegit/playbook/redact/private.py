@@ -1,18 +1,20 @@
 """Keep one sample's identifiers and quotations out of what is learned from it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from acegit.playbook.redact.values import Span
-from acegit.playbook.redact.words import Words, is_unspaced, key_of
+from acegit.playbook.redact.values import Span, replace_spans
+from acegit.playbook.redact.words import PADDING, Words, count_words, long_runs
 
-_QUOTATION_MARK = "[...]"
-_WORDS_OF_A_QUOTATION = 8
+if TYPE_CHECKING:
+    from acegit.playbook.redact.identifiers import Identifiers
+
+_LEFT_OUT = "[...]"
 _WORDS_OF_A_SHORT_RECORD = 3
-_PATTERNS = {
-    "number": re.compile(r"\b(?:[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}|\d(?:[ -]?\d){6,30})"),
-    "name": re.compile(r"(?:name is|Mr\.?|Mrs\.?|Ms\.?) ([A-Z]\w+(?: [A-Z]\w+)?)"),
-}
+_JSON_ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|\\([nt\"])")
+_ESCAPED = {"n": "\n", "t": "\t", '"': '"'}
 
 
 class PrivateText:
@@ -27,51 +29,82 @@ class PrivateText:
         named: Sequence[str] = (),
         allow: frozenset[str] = frozenset(),
     ) -> None:
-        whole = "\n".join([*records, *remarks])
-        shared = Words("\n".join(public))
-        self._stand_ins = {}
-        for kind, pattern in _PATTERNS.items():
-            if kind not in allow:
-                for value in pattern.findall(whole):
-                    self._stand_ins[key_of(value)] = f"<{kind}>"
-        for detail in named:
-            if Words(whole).has(key_of(detail)):
-                self._stand_ins.setdefault(key_of(detail), "<detail>")
-        self._stand_ins = {k: v for k, v in self._stand_ins.items() if not shared.has(k)}
-        quotable = _all_runs([*public, *remarks])
-        self._runs = _all_runs(records) - quotable
-        self._short = [
-            words.joined
-            for words in map(Words, records)
-            if len(words.words) >= _WORDS_OF_A_SHORT_RECORD and not shared.has(words.joined)
-        ]
+        """Take a sample's texts. They are searched only when a text is first checked.
+
+        Args:
+            records: The sample's own texts: the task, tool results, the trace and the answer.
+            remarks: Its feedback and label. A lesson may quote them, but not their identifiers.
+            public: What all tasks share. Nothing that stands there is private.
+            named: Details that the Reflector listed as personal.
+            allow: The kinds of identifier that may stay.
+        """
+        self._records = [_unescaped(record) for record in records]
+        self._remarks = [_unescaped(remark) for remark in remarks]
+        self._public = [_unescaped(text) for text in public]
+        self._named = named
+        self._allow = allow
 
     def mask(self, text: str) -> str:
         """Return the text with stand-ins for identifiers, and without long quotations."""
-        words = Words(text)
-        found = [(span, _QUOTATION_MARK) for run, span in _runs(words) if run in self._runs]
-        for key, stand_in in self._stand_ins.items():
-            found += [(span, stand_in) for span in words.find(key)]
-        pieces, reached = [], 0
-        for (start, end), mark in sorted(found):
-            if start >= reached:
-                pieces += [text[reached:start], mark]
-            reached = max(reached, end)
-        return "".join([*pieces, text[reached:]])
+        if not text:
+            return text
+        plain = _searchable(text)
+        marks = [(span, _LEFT_OUT) for span in self._quotations(plain)]
+        marks += self._identifiers.repeated_in(plain)
+        return replace_spans(text, marks)
 
     def copies(self, text: str) -> bool:
         """Whether the text holds a long quotation of a record, or the whole of a short one."""
-        words = Words(text)
-        return any(run in self._runs for run, _ in _runs(words)) or any(map(words.has, self._short))
+        plain = _searchable(text)
+        return any(self._quotations(plain)) or any(map(Words(plain).has, self._whole_records))
+
+    def _quotations(self, text: str) -> Iterator[Span]:
+        for run, span in long_runs(text):
+            if run in self._private_runs:
+                yield span
+
+    @cached_property
+    def _identifiers(self) -> "Identifiers":
+        # Imported here, because its patterns take a while to compile.
+        from acegit.playbook.redact.identifiers import Identifiers
+
+        public = Words("\n".join(self._public))
+        return Identifiers(self._records, self._remarks, public, self._named, self._allow)
+
+    @cached_property
+    def _private_runs(self) -> set[str]:
+        runs: set[str] = set()
+        for record in self._records:
+            runs.update(run for run, _ in long_runs(record))
+        for text in (*self._public, *self._remarks):
+            runs.difference_update(run for run, _ in long_runs(text))
+        return runs
+
+    @cached_property
+    def _whole_records(self) -> list[str]:
+        """The key of each record that is the sample's own, less an instruction at its start."""
+        quotable = Words("\n".join([*self._public, *self._remarks]))
+        keys = []
+        for record in self._records:
+            for instruction in self._public:
+                record = record.removeprefix(instruction)
+            key = Words(record).joined
+            if count_words(record) >= _WORDS_OF_A_SHORT_RECORD and not quotable.has(key):
+                keys.append(key)
+        return keys
 
 
-def _all_runs(texts: Iterable[str]) -> set[str]:
-    return {run for text in texts for run, _ in _runs(Words(text))}
+def _unescaped(text: str) -> str:
+    """Undo the escapes of JSON, in which a tool's result writes `Müller` as `M\\u00fcller`."""
+
+    def character(escape: re.Match[str]) -> str:
+        return chr(int(escape[1], 16)) if escape[1] else _ESCAPED[escape[2]]
+
+    return _JSON_ESCAPE.sub(character, text)
 
 
-def _runs(words: Words) -> Iterator[tuple[str, Span]]:
-    for first, word in enumerate(words.words):
-        last = first + _WORDS_OF_A_QUOTATION * (2 if is_unspaced(word) else 1) - 1
-        if last < len(words.words):
-            span = words.spans[first][0], words.spans[last][1]
-            yield " ".join(words.words[first : last + 1]), span
+def _searchable(text: str) -> str:
+    """Undo the escapes that a model copied, but pad them, so that every word keeps its place."""
+    return _JSON_ESCAPE.sub(
+        lambda escape: _unescaped(escape[0]).ljust(len(escape[0]), PADDING), text
+    )

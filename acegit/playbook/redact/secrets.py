@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator
 
 from acegit.playbook.redact.credentials import credentials
-from acegit.playbook.redact.values import CODE, PIECE, Span, is_opaque, is_placeholder
+from acegit.playbook.redact.logins import login_passwords
+from acegit.playbook.redact.values import CODE, PIECE, TERM, Span, is_opaque, is_placeholder
+from acegit.playbook.redact.vendors import vendor_keys
 
 # Formats that are newer than the detector's, or that it does not know.
 _KEY = re.compile(
@@ -69,11 +71,6 @@ _LABEL = re.compile(
           | \\?["'`]? (?P<bare>[!#-&(-+\--:=?-\[\]-_a-~<]{1,400}) )""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
-_TERM = re.compile(
-    r"(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|[hre]s|v)-?[\d.]+(?:id)?|2fa|\d{1,3}\+?"
-    r"|\d{1,3}-\d{1,3}|[a-z]{3}-[a-z0-9]{5,6})(?:-[a-z]+)*$",
-    re.IGNORECASE,
-)
 
 
 def secrets(text: str) -> Iterator[Span]:
@@ -82,7 +79,9 @@ def secrets(text: str) -> Iterator[Span]:
     yield from (m.span() for m in _KEY.finditer(text) if _is_key(m["body"]))
     yield from (m.span(1) for m in _WEBHOOK.finditer(text))
     yield from (m.span() for m in _RUN.finditer(text) if _is_random(m))
+    yield from vendor_keys(text)
     yield from credentials(text)
+    yield from login_passwords(text)
     yield from _named_values(text)
     for found in _SCHEME.finditer(text):
         if is_opaque(value := found[1].rstrip(".")):
@@ -130,7 +129,7 @@ def _labelled(found: re.Match[str]) -> Span | None:
         # What closes the sentence, or starts the next parameter of a URL, is not part of it.
         value = re.split(r"&(?=\w+=)|</", value)[0]
         value = value if is_placeholder(value) else value.rstrip(".:)]}?")
-    if not value or is_placeholder(value) or _TERM.match(value):
+    if not value or is_placeholder(value) or TERM.match(value):
         return None
     start = found.start("quoted" if quoted else "bare")
     end = start + len(value)
