@@ -104,7 +104,7 @@ class Count(Value):
         raise ValueError(f"must be a whole number from 1{limit}, not {value!r}")
 
 
-class Number(Value):
+class Amount(Value):
     """A number above 0, or with `zero` from 0."""
 
     def __init__(self, metavar: str, most: float = math.inf, *, zero: bool = False) -> None:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CliContext:
+    """Where a command runs: the folder of -C, and the playbook of -p."""
+
     directory: Path
     playbook: str | None
 
@@ -31,7 +33,7 @@ class CliContext:
         return Store.open(self.directory, self.playbook, rev)
 
     def store_for(self, branch: str) -> "Store":
-        """A run's branch names its playbook, which saves the user a -p."""
+        """Open the playbook that a run's branch is named after, unless -p names one."""
         run = re.fullmatch(r"(?:[^/]+/)?ace/([^/]+)/.+", branch)
         with contextlib.suppress(AcegitError):
             if run and self.playbook is None:
@@ -39,7 +41,7 @@ class CliContext:
         return self.store()
 
     def reading(self, rev: str) -> "Store":
-        """For a command that shows the committed state, which may not be what the user sees."""
+        """Open the playbook to show it, with a note if the work tree differs from HEAD."""
         store = self.store(rev)
         if rev == "HEAD" and store.uncommitted():
             note(f"note: {store.folder} has uncommitted changes in the work tree; showing HEAD")
@@ -88,14 +90,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def say(text: str, *, end: str = "\n") -> None:
-    """Data, to stdout: UTF-8 and untouched for a program, defused for a terminal."""
+    """Print data to stdout as UTF-8. On a terminal, control characters are replaced."""
     stream = click.get_current_context().meta.get("stdout") or sys.stdout
     shown = printable(text) if stream.isatty() else text
     click.echo((shown + end).encode("utf-8", "replace"), stream, nl=False)
 
 
 def say_lines(lines: list[str]) -> None:
-    """Lines that are printable already, but for their `colour`."""
+    """Print lines that hold no control characters other than those of `colour`."""
     if lines:
         click.echo("\n".join(lines))
 
@@ -109,28 +111,34 @@ def say_json(value: object) -> None:
 
 
 def note(text: str) -> None:
-    """Progress and remarks, to stderr."""
+    """Print progress or a remark to stderr."""
     click.echo(printable(text), err=True)
 
 
 def report(landed: "Committed") -> None:
-    """What a write did: the commit to stdout, the rest to stderr."""
+    """Print a commit and what it changed. Its notices go to stderr."""
     change = landed.change
     for notice in change.notices:
         note(f"note: {notice}")
     say(f"{landed.commit[:12]} {one_line(change.subject, 100)}")
-    if change.record:
-        for sign, texts in (("+", change.record.added), ("~", change.record.updated)):
-            for bullet_id, text in texts.items():
-                say(f"  {sign} [{bullet_id}] {one_line(text, 90)}")
-        for bullet_id in change.record.removed:
-            say(f"  - [{bullet_id}]")
-        for cast in change.record.votes:
-            say(
-                f"  * [{cast.bullet_id}] {votes_text(cast.helpful, cast.harmful) or 'taught again'}"
-            )
+    record = change.record
+    if record is None:
+        return
+    for bullet_id, text in record.added.items():
+        say(f"  + [{bullet_id}] {one_line(text, 90)}")
+    for bullet_id, text in record.updated.items():
+        say(f"  ~ [{bullet_id}] {one_line(text, 90)}")
+    for bullet_id in record.removed:
+        say(f"  - [{bullet_id}]")
+    for cast in record.votes:
+        votes = votes_text(cast.helpful, cast.harmful)
+        say(f"  * [{cast.bullet_id}] {votes or 'taught again'}")
 
 
 def votes_text(helpful: int, harmful: int) -> str:
-    counts = (("helpful", helpful), ("harmful", harmful))
-    return ", ".join(f"{word} {count:+}" for word, count in counts if count)
+    parts = []
+    if helpful:
+        parts.append(f"helpful {helpful:+}")
+    if harmful:
+        parts.append(f"harmful {harmful:+}")
+    return ", ".join(parts)

@@ -7,46 +7,67 @@ from acegit.text import one_line, printable
 
 
 def lines(found: Difference, width: int | None = None) -> list[str]:
-    """With a width, one line to a bullet; without, its whole text."""
+    """Return the lines to print. With a width, each bullet is cut to one line of that width."""
+    shown = []
 
-    def line(sign: str, entry: Entry, shade: str, remark: str = "") -> str:
-        example = f"\nExample: {entry.example}" if entry.example else ""
-        whole = printable(entry.content + example).replace("\n", "\n    ")
-        text = one_line(entry.content, width) if width else whole
-        return f"{colour(f'{sign} [{entry.id}]', shade)} {remark and f'({remark}) '}{text}"
+    def show(sign: str, entry: Entry, shade: str, remark: str = "") -> None:
+        words = [colour(f"{sign} [{entry.id}]", shade)]
+        if remark:
+            words.append(f"({remark})")
+        words.append(_text(entry, width))
+        shown.append(" ".join(words))
 
-    shown = [line("+", entry, "green") for entry in found.added]
+    for entry in found.added:
+        show("+", entry, "green")
     for before, after in found.changed:
-        reworded = (before.content, before.example) != (after.content, after.example)
-        remarks = [f"moved to {one_line(after.section, 80)}"] * (before.section != after.section)
-        remarks += ["pinned" if after.pinned else "unpinned"] * (before.pinned != after.pinned)
-        remarks += ["example changed"] * (before.example != after.example)
-        shown += [line("~", before, "yellow", "was")] * reworded
-        shown.append(line("~", after, "yellow", ", ".join(remarks) or "now"))
-    shown += [line("=", entry, "cyan", f"folded into {into}") for entry, into in found.folded]
+        if before.content != after.content or before.example != after.example:
+            show("~", before, "yellow", "was")
+        show("~", after, "yellow", _what_changed(before, after))
+    for entry, into in found.folded:
+        show("=", entry, "cyan", f"folded into {into}")
     removed = {entry.id for entry in found.removed}
     rejected = {entry.id for entry in found.rejected}
-    shown += [line("-", e, "red", "rejected" * (e.id in rejected)) for e in found.removed]
-    shown += [line("x", e, "red", "rejected") for e in found.rejected if e.id not in removed]
-    shown += [f"* [{entry.id}] {votes_text(*moved)}" for entry, *moved in found.votes]
-    return shown + [f"! {file} changed" for file in found.files]
+    for entry in found.removed:
+        show("-", entry, "red", "rejected" if entry.id in rejected else "")
+    for entry in found.rejected:
+        if entry.id not in removed:
+            show("x", entry, "red", "rejected")
+    for entry, helpful, harmful in found.votes:
+        shown.append(f"* [{entry.id}] {votes_text(helpful, harmful)}")
+    for file in found.files:
+        shown.append(f"! {file} changed")
+    return shown
+
+
+def _text(entry: Entry, width: int | None) -> str:
+    if width:
+        return one_line(entry.content, width)
+    text = entry.content
+    if entry.example:
+        text += f"\nExample: {entry.example}"
+    return printable(text).replace("\n", "\n    ")
+
+
+def _what_changed(before: Entry, after: Entry) -> str:
+    remarks = []
+    if before.section != after.section:
+        remarks.append(f"moved to {one_line(after.section, 80)}")
+    if before.pinned != after.pinned:
+        remarks.append("pinned" if after.pinned else "unpinned")
+    if before.example != after.example:
+        remarks.append("example changed")
+    return ", ".join(remarks) or "now"
 
 
 def as_json(found: Difference) -> dict[str, object]:
     return {
-        "added": [entry_json(entry) for entry in found.added],
-        "changed": [
-            {**entry_json(after), "before": entry_json(was)} for was, after in found.changed
-        ],
-        "folded": [{**entry_json(entry), "into": into} for entry, into in found.folded],
-        "removed": [entry_json(entry) for entry in found.removed],
+        "added": [entry._asdict() for entry in found.added],
+        "changed": [{**after._asdict(), "before": was._asdict()} for was, after in found.changed],
+        "folded": [{**entry._asdict(), "into": into} for entry, into in found.folded],
+        "removed": [entry._asdict() for entry in found.removed],
         "votes": [
             {"id": v.bullet.id, "helpful": v.helpful, "harmful": v.harmful} for v in found.votes
         ],
-        "rejected": [entry_json(entry) for entry in found.rejected],
+        "rejected": [entry._asdict() for entry in found.rejected],
         "files": found.files,
     }
-
-
-def entry_json(entry: Entry) -> dict[str, object]:
-    return entry._asdict()

@@ -13,59 +13,59 @@ import click
 
 from acegit.errors import AcegitError, UsageError
 
-# The summaries live here so that `--help` need not import a single command.
-_COMMANDS = {
+# Each command's module and summary, by topic. With these, `--help` need not import a command.
+_TOPICS = {
     "Start": {
-        "demo": "Watch a real model learn a method.",
-        "init": "Create and commit a playbook.",
-        "import": "Bring in another tool's playbook.",
+        "demo": ("demo", "Watch a real model learn a method."),
+        "init": ("setup", "Create and commit a playbook."),
+        "import": ("import_", "Bring in another tool's playbook."),
     },
     "Learn": {
-        "learn": "Learn from tasks or traces, on a branch.",
-        "eval": "Score the playbook at any revision.",
-        "apply": "Commit one delta.",
+        "learn": ("learn", "Learn from tasks or traces, on a branch."),
+        "eval": ("eval", "Score the playbook at any revision."),
+        "apply": ("bullets", "Commit one delta."),
     },
     "Use": {
-        "render": "Print the context for a prompt.",
-        "export": "Write the playbook for another tool.",
-        "mcp": "Serve the playbook to coding agents.",
+        "render": ("render", "Print the context for a prompt."),
+        "export": ("export", "Write the playbook for another tool."),
+        "mcp": ("mcp", "Serve the playbook to coding agents."),
     },
     "Curate": {
-        "list": "List the bullets with their votes.",
-        "search": "Find bullets by their words.",
-        "add": "Add a bullet of your own.",
-        "edit": "Reword, move or pin bullets.",
-        "fold": "Fold a bullet into another that says the same.",
-        "distinct": "Mark two bullets as never to be folded.",
+        "list": ("bullets", "List the bullets with their votes."),
+        "search": ("bullets", "Find bullets by their words."),
+        "add": ("bullets", "Add a bullet of your own."),
+        "edit": ("edit", "Reword, move or pin bullets."),
+        "fold": ("bullets", "Fold a bullet into another that says the same."),
+        "distinct": ("bullets", "Mark two bullets as never to be folded."),
     },
     "Grow and refine": {
-        "branches": "List the run branches that were never merged.",
-        "merge": "Merge a branch, then refine.",
-        "refine": "Fold duplicates, remove harm, hold the budget.",
-        "compact": "Pack old ledger records into one file.",
+        "branches": ("history", "List the run branches that were never merged."),
+        "merge": ("merge", "Merge a branch, then refine."),
+        "refine": ("refine", "Fold duplicates, remove harm, hold the budget."),
+        "compact": ("history", "Pack old ledger records into one file."),
     },
     "Roll back": {
-        "revert": "Undo bullets or commits, and keep them out.",
-        "reject": "Turn down a branch's lessons.",
-        "restore": "Bring a bullet back.",
+        "revert": ("history", "Undo bullets or commits, and keep them out."),
+        "reject": ("history", "Turn down a branch's lessons."),
+        "restore": ("history", "Bring a bullet back."),
     },
     "Explain": {
-        "why": "Show where a bullet came from.",
-        "log": "Show the history in bullets and votes.",
-        "diff": "Compare two revisions in bullets and votes.",
-        "check": "Name every broken file.",
+        "why": ("why", "Show where a bullet came from."),
+        "log": ("history", "Show the history in bullets and votes."),
+        "diff": ("history", "Compare two revisions in bullets and votes."),
+        "check": ("setup", "Name every broken file."),
     },
     "Measure": {
-        "bisect": "Find the commit and the bullets that made the score fall.",
-        "ablate": "Measure each bullet's effect on the score.",
-        "report": "Write the history and the bullets as one HTML page.",
+        "bisect": ("bisect", "Find the commit and the bullets that made the score fall."),
+        "ablate": ("ablate", "Measure each bullet's effect on the score."),
+        "report": ("report", "Write the history and the bullets as one HTML page."),
     },
     "Review": {
-        "review": "Write the review of a change, in Markdown.",
-        "propose": "Push a branch and open its pull request.",
-        "revise": "Change a bullet as a comment asks.",
-        "hooks": "Install the git hooks.",
-        "ci": "Write the CI workflows.",
+        "review": ("review", "Write the review of a change, in Markdown."),
+        "propose": ("review", "Push a branch and open its pull request."),
+        "revise": ("revise", "Change a bullet as a comment asks."),
+        "hooks": ("setup", "Install the git hooks."),
+        "ci": ("ci", "Write the CI workflows."),
     },
 }
 # The key in `Context.meta` that --help-all sets.
@@ -73,16 +73,26 @@ SHOW_ALL = "acegit.show_all"
 _MAIN = ("init", "learn", "review", "merge", "render", "revert")
 
 
+def _all_commands() -> dict[str, tuple[str, str]]:
+    commands = {}
+    for topic in _TOPICS.values():
+        commands.update(topic)
+    return commands
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for group in _COMMANDS.values() for name in group]
+        return list(_all_commands())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        commands = _all_commands()
+        if cmd_name not in commands:
             return None
-        module = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = import_module(f"acegit.cli.{module}").command
-        return command
+        module, _ = commands[cmd_name]
+        for value in vars(import_module(f"acegit.cli.{module}")).values():
+            if isinstance(value, click.Command) and value.name == cmd_name:
+                return value
+        raise LookupError(f"acegit.cli.{module} has no command {cmd_name}")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words = list(args)
@@ -99,11 +109,12 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if ctx.meta.get(SHOW_ALL):
-            for title, group in _COMMANDS.items():
+            for title, topic in _TOPICS.items():
+                rows = [(name.ljust(8), summary) for name, (_, summary) in topic.items()]
                 with formatter.section(title):
-                    formatter.write_dl([(name.ljust(8), text) for name, text in group.items()])
+                    formatter.write_dl(rows)
             return
-        summaries = {name: text for group in _COMMANDS.values() for name, text in group.items()}
+        summaries = {name: summary for name, (_, summary) in _all_commands().items()}
         with formatter.section("Main commands"):
             formatter.write_dl([(name, summaries[name]) for name in _MAIN])
         with formatter.section("More commands"):

@@ -1,3 +1,5 @@
+"""`acegit review` and `acegit propose`."""
+
 import click
 
 from acegit.cli.common import CliContext, note, pass_cli, say
@@ -7,7 +9,7 @@ from acegit.errors import AcegitError
 from acegit.evaluate.tasks import TaskOptions
 from acegit.review.forge.remote import Remote
 from acegit.review.options import ReviewOptions
-from acegit.review.propose import comment
+from acegit.review.propose import comment, propose
 from acegit.review.reviewer import Reviewer
 from acegit.store.git.command import Git
 
@@ -23,7 +25,7 @@ from acegit.store.git.command import Git
     help="Also keep it as one comment on that pull request.",
 )
 @pass_cli
-def command(
+def review_command(
     cli: CliContext,
     base: str,
     head: str,
@@ -46,3 +48,30 @@ def command(
         note(f"the review is at {comment(forge, number, subject, review)}")
     if review.problem:
         raise AcegitError(review.problem)
+
+
+@command_with("propose", options=ReviewOptions, tasks=TaskOptions)
+@click.argument("branch")
+@click.option("--remote", metavar="NAME", help="Where to push.  [default: origin]")
+@click.option("--base", metavar="BRANCH", help="The target.  [default: the remote's default]")
+@pass_cli
+def propose_command(
+    cli: CliContext,
+    branch: str,
+    remote: str | None,
+    base: str | None,
+    options: ReviewOptions,
+    tasks: TaskOptions,
+) -> None:
+    """Push BRANCH, and open or update its pull request with the review.
+
+    Prints the pull request's address. On a forge other than GitHub, Gitea or Forgejo it prints
+    the review, for you to paste. A run that is too long for one pull request is pushed with its
+    votes packed, and with only as many lessons as fit; run this again after the merge.
+    """
+    reviewer = Reviewer(Git.open(cli.directory), cli.playbook, tasks, options, evaluate_with_bar)
+    proposal = propose(Remote.named(reviewer.git, remote), branch, base, reviewer.review, note)
+    if proposal:
+        say(proposal.url or proposal.review.markdown.rstrip())
+        if proposal.review.problem:
+            note(f"warning: {proposal.review.problem}")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from acegit.options import DATA, Number, Options, Text, Texts, option
+from acegit.options import DATA, Amount, Options, Text, Texts, option
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Layout(Options):
     )
     score: str | None = option(Text("NAME"), "The column with its score.", keyword="score_column")
     top_score: float = option(
-        Number("N"), "The best score in that column, such as 5 for stars.", default=1.0
+        Amount("N"), "The best score in that column, such as 5 for stars.", default=1.0
     )
     encoding: str | None = option(Text("NAME"), "For data that is not UTF-8, such as cp1252.")
     id: str | None = option(

@@ -22,7 +22,7 @@ from acegit.evaluate.user_code import (
     names_function,
 )
 from acegit.models.choose import Models
-from acegit.options import AGENT, RUN, Count, Number, Options, Text, Value, option, spell
+from acegit.options import AGENT, RUN, Amount, Count, Options, Text, Value, option, spell
 from acegit.parallel import USUAL_CONCURRENCY
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.git.command import is_true
@@ -57,7 +57,7 @@ class HarnessOptions(Options):
         Value("TEXT_OR_FILE"), "Have a model judge by this rubric.", main=True
     )
     task_timeout: float | None = option(
-        Number("SECONDS", most=86_400),
+        Amount("SECONDS", most=86_400),
         "How long your agent, judge or scorer may take over one task.",
         otherwise="600",
     )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from acegit.options import MODELS, Number, Options, Switch, Text, Value, option
+from acegit.options import MODELS, Amount, Options, Switch, Text, Value, option
 from acegit.playbook.model_settings import KEYS, ModelSettings, parse_setting
 from acegit.playbook.settings import ROLES, Settings
 
@@ -100,7 +100,7 @@ class ModelOptions(Options):
         ByRole("seed", "N"), "The model's seed. Each further trial adds 1 to it."
     )
     timeout: float = option(
-        Number("SECONDS", most=86_400),
+        Amount("SECONDS", most=86_400),
         "How long one call may take, with its retries.",
         default=120.0,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from acegit.data.load import Data
-from acegit.options import CHECKS, Number, Options, Switch, Value, option
+from acegit.options import CHECKS, Amount, Options, Switch, Value, option
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class ReviewOptions(Options):
         Value("DATA"), "What was learned from, to flag copied answers.", main=True
     )
     tolerance: float = option(
-        Number("DROP", most=1, zero=True),
+        Amount("DROP", most=1, zero=True),
         "Accept a score that is lower by this much, such as 0.02.",
         default=0.0,
         main=True,

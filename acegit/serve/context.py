@@ -16,16 +16,20 @@ def context(
     query: str | None = None,
     by_meaning: bool = False,
 ) -> str:
-    """Pinned bullets are always in it, also when they alone pass the budget."""
-    query = query if query and query.strip() else None
+    """Return the text for a prompt. Pinned bullets are always in it, even past the budget."""
+    if query is not None and not query.strip():
+        query = None
     if by_meaning and (query is None or budget is None):
         raise AcegitError("choosing by meaning only ranks bullets: give a query and a budget")
     if budget is None:
-        return render(book, None if query is None else matching(book, query), template)
+        entries = None if query is None else matching(book, query)
+        return render(book, entries, template)
     if query is None:
         best = by_worth(book)
+    elif by_meaning:
+        best = ranked(book, query, _closeness(store, book, query))
     else:
-        best = ranked(book, query, _closeness(store, book, query) if by_meaning else None)
+        best = ranked(book, query)
     return render(book, cut(book, best, budget, template), template)
 
 

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from acegit.errors import AcegitError
 from acegit.serve.follow import Follower
-from acegit.serve.reading import Found, read, search
+from acegit.serve.reading import SearchResult, read, search
 from acegit.serve.suggest import Suggestions
 from acegit.store.store import Store
 
@@ -32,7 +32,8 @@ def build(
     store: Store, rev: str, notify: Callable[[str], None], wake: Callable[[], None] | None = None
 ) -> MCPServer:
     """Return the server. `wake` tells a learner of each reported outcome."""
-    follower, suggestions = Follower(store, rev, notify), Suggestions(store, rev, wake)
+    follower = Follower(store, rev, notify)
+    suggestions = Suggestions(store, rev, wake)
     server = MCPServer(
         "acegit", instructions=_INSTRUCTIONS, version=version("acegit"), log_level="WARNING"
     )
@@ -56,7 +57,9 @@ def build(
             return read(follower, task, budget)
 
     @server.tool(annotations=_READS)
-    def search_playbook(query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10) -> Found:
+    def search_playbook(
+        query: str, limit: Annotated[int, Field(ge=1, le=100)] = 10
+    ) -> SearchResult:
         """Find bullets by their words: approved ones, and those that still wait for review."""
         with call():
             book = follower.book()

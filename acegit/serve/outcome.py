@@ -22,7 +22,7 @@ def read_outcome(
     if score is not None and not (isinstance(score, Real) and 0 <= float(score) <= 1):
         raise InputError(_SOURCE, None, f"`score` must be from 0 to 1, not {repr(score)[:30]}")
     try:
-        text = json.dumps([task, output, feedback], default=_plain, ensure_ascii=False)
+        text = json.dumps([task, output, feedback], default=_as_json, ensure_ascii=False)
         if len(text) > LARGEST_OUTCOME:
             raise Unreadable(f"it is longer than {LARGEST_OUTCOME:,} characters")
         given, output, feedback = json.loads(text)
@@ -58,8 +58,8 @@ def _task_and_transcript(task: object, output: object) -> tuple[str, str]:
     return task_and_transcript(read_messages(task) + read_response(output))
 
 
-def _plain(value: object) -> object:
-    """The `openai` and `anthropic` clients hand back pydantic models."""
-    if dump := getattr(value, "model_dump", None):
-        return dump(mode="json", exclude_none=True)
+def _as_json(value: object) -> object:
+    """Convert the pydantic models that the `openai` and `anthropic` clients return to JSON."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_none=True)
     raise TypeError(f"a {type(value).__name__} is not text, JSON or a chat message")

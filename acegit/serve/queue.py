@@ -35,7 +35,7 @@ _SETUP = """
 
 
 def fork_guard() -> threading.Lock:
-    """A lock that a fork waits for, so that no child is born in the middle of what it guards.
+    """Return a lock that `os.fork` waits for, so that no fork happens in the code it guards.
 
     Import first whatever the guarded code uses: the hooks of a fork run newest first, and
     `filelock` and `logging` freeze themselves in theirs.
@@ -53,6 +53,8 @@ _CONNECTED = fork_guard()
 
 
 class Turn(NamedTuple):
+    """One try at learning an outcome."""
+
     key: str
     tries: int
     """How often it was taken before."""
@@ -69,6 +71,8 @@ class Backlog(NamedTuple):
 
 
 class Queue:
+    """The outcomes of one playbook, and when each is due to be learned."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / "outcomes.sqlite"
@@ -91,13 +95,14 @@ class Queue:
     def take(self) -> Turn | None:
         """Return the outcome that has been due longest.
 
-        Its next try is booked now, ever later, so that even one that kills its process
-        cannot hold up the rest.
+        Its next try is scheduled at once, with a growing delay. So an outcome that kills
+        the process cannot hold up the others.
         """
         now = time.time()
         with self._transaction() as db:
             query = "SELECT key, tries FROM turns WHERE due <= ? ORDER BY due LIMIT 1"
-            if not (row := db.execute(query, (now,)).fetchone()):
+            row = db.execute(query, (now,)).fetchone()
+            if row is None:
                 return None
             turn = Turn(*row)
             db.execute(

@@ -1,4 +1,4 @@
-"""What an agent reads over MCP: never nothing, and never more than its client takes."""
+"""The results of the MCP tools that read. None is empty, or longer than a client accepts."""
 
 from pydantic import BaseModel, Field
 
@@ -15,7 +15,7 @@ _NOTE_TOKENS = 50
 _LONGEST_FOUND = 3_000
 
 
-class Bullet(BaseModel):
+class ApprovedBullet(BaseModel):
     id: str
     section: str
     content: str
@@ -34,9 +34,9 @@ class WaitingBullet(BaseModel):
     status: str = "waiting for review"
 
 
-class Found(BaseModel):
+class SearchResult(BaseModel):
     commit: str
-    bullets: list[Bullet]
+    bullets: list[ApprovedBullet]
     waiting: list[WaitingBullet] = Field(
         description="Not approved yet: do not rely on these, and do not propose them again"
     )
@@ -46,47 +46,51 @@ class Found(BaseModel):
 def read(follower: Follower, task: str | None, budget: int | None) -> str:
     """Return the context, or a sentence that says why there is none or only a part."""
     text = follower.context(task, budget).text
-    total = counted(len(follower.book().bullets), "bullet")
-    if not follower.book().bullets:
-        text = text if text.strip() else "The playbook has no approved bullets yet."
-    elif not text.strip():
+    bullets = follower.book().bullets
+    total = counted(len(bullets), "bullet")
+    if not text.strip():
+        if not bullets:
+            return "The playbook has no approved bullets yet."
         cause = f"fits into {counted(budget, 'token')}" if budget else "matches this task"
         return f"No bullet {cause}. The playbook has {total}; try other arguments, or none."
     if count_tokens(text) <= MOST_TOKENS:
         return text
     room = MOST_TOKENS - _NOTE_TOKENS
-    # Pinned bullets alone may pass any budget.
-    part = follower.context(task, room).text.encode()[: 4 * room].decode(errors="ignore")
+    best = follower.context(task, room).text
+    # Pinned bullets alone may pass any budget, so the text is cut too.
+    part = best.encode()[: 4 * room].decode(errors="ignore")
     return (
         f"{part.rstrip()}\n\nThis is only a part of the playbook, which has {total}. "
         "Give a `task`, or use search_playbook, to reach the rest."
     ).lstrip()
 
 
-def search(book: Snapshot, waiting: Waiting, query: str, limit: int) -> Found:
+def search(book: Snapshot, waiting: Waiting, query: str, limit: int) -> SearchResult:
     """Return the best approved matches and the best waiting ones, up to `limit` of each."""
-    best, proposed = _best(book, query), _best(waiting.book, query)
-    found = Found(commit=book.commit, bullets=[], waiting=[], left_out=len(best) + len(proposed))
-    room = MOST_TOKENS - _NOTE_TOKENS
-
-    def fits(item: BaseModel, keep_free: int) -> bool:
-        nonlocal room
-        # As the SDK prints it, two levels deep.
-        size = count_tokens(item.model_dump_json(indent=6)) + 5
-        if size > room - keep_free:
-            return False
-        room -= size
-        found.left_out -= 1
-        return True
-
+    approved = _best(book, query)
+    proposed = _best(waiting.book, query)
+    result = SearchResult(commit=book.commit, bullets=[], waiting=[], left_out=0)
+    used = _NOTE_TOKENS
     for entry in proposed[:limit]:
         branch = waiting.branches[entry.id]
         lesson = WaitingBullet(id=entry.id, section=entry.section, branch=branch, **_texts(entry))
-        found.waiting += [lesson] if fits(lesson, MOST_TOKENS // 2) else []
-    for entry in best[: limit + sum(entry.pinned for entry in best)]:
-        bullet = Bullet.model_validate(entry._asdict() | _texts(entry))
-        found.bullets += [bullet] if fits(bullet, 0) else []
-    return found
+        # Half of the room is kept for approved bullets.
+        if used + _tokens(lesson) <= MOST_TOKENS // 2:
+            used += _tokens(lesson)
+            result.waiting.append(lesson)
+    pinned = sum(entry.pinned for entry in approved)
+    for entry in approved[: limit + pinned]:
+        bullet = ApprovedBullet.model_validate(entry._asdict() | _texts(entry))
+        if used + _tokens(bullet) <= MOST_TOKENS:
+            used += _tokens(bullet)
+            result.bullets.append(bullet)
+    result.left_out = len(approved) + len(proposed) - len(result.bullets) - len(result.waiting)
+    return result
+
+
+def _tokens(item: BaseModel) -> int:
+    """Return the size of an item as the SDK prints it, two levels deep in the result."""
+    return count_tokens(item.model_dump_json(indent=6)) + 5
 
 
 def _best(book: Snapshot, query: str) -> list[Entry]:
@@ -95,5 +99,7 @@ def _best(book: Snapshot, query: str) -> list[Entry]:
 
 
 def _texts(entry: Entry) -> dict[str, str]:
-    texts = {"content": entry.content, "example": entry.example}
-    return {name: shorten(text, _LONGEST_FOUND) for name, text in texts.items()}
+    return {
+        "content": shorten(entry.content, _LONGEST_FOUND),
+        "example": shorten(entry.example, _LONGEST_FOUND),
+    }

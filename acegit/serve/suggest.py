@@ -29,8 +29,10 @@ class Suggestions:
     def __init__(self, store: Store, rev: str, wake: Callable[[], None] | None = None) -> None:
         """`wake` tells a learner of a new outcome."""
         self.waiting = WaitingLessons(store)
-        self._review_branch, self._queue = ReviewBranch(store, rev, "mcp"), queue_of(store)
-        self._session, self._wake = secrets.token_hex(6), wake
+        self._review_branch = ReviewBranch(store, rev, "mcp")
+        self._queue = queue_of(store)
+        self._wake = wake
+        self._session = secrets.token_hex(6)
         self._source = f"MCP session {self._session}"
 
     def vote(self, bullet_id: str, helpful: bool, reason: str) -> str:
@@ -95,13 +97,16 @@ class Suggestions:
         return f"{bullet_id} awaits review on {self._branch()}."
 
     def _bullet(self, bullet_id: str) -> Bullet:
-        target, bullet_id = self._review_branch.target(), bullet_id.strip("[] ").lower()
+        """Return the bullet that an agent names, unless it only waits on another branch."""
+        bullet_id = bullet_id.strip("[] ").lower()
+        target = self._review_branch.target()
         book = self._review_branch.book(target)
-        elsewhere = (
-            {} if book.find(bullet_id) else self.waiting.now(target.approved.commit).branches
-        )
-        if branch := elsewhere.get(bullet_id):
-            raise DeltaError(f"{bullet_id} is not approved yet; it waits for review on {branch}")
+        if not book.find(bullet_id):
+            branch = self.waiting.now(target.approved.commit).branches.get(bullet_id)
+            if branch:
+                raise DeltaError(
+                    f"{bullet_id} is not approved yet; it waits for review on {branch}"
+                )
         return require_bullet(book, bullet_id)
 
     def _branch(self) -> str:

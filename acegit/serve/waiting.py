@@ -16,7 +16,7 @@ class Waiting(NamedTuple):
 
 
 class WaitingLessons:
-    """Reads the branches again only when one has moved."""
+    """Finds what waits for review. It reads the branches again only when one has moved."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -30,14 +30,17 @@ class WaitingLessons:
         return self._known[1]
 
     def _read(self, commit: str) -> Waiting:
-        store, approved = self._store, self._store.read(commit)
+        store = self._store
+        approved = store.read(commit)
         bullets: dict[str, Bullet] = {}
         branches: dict[str, str] = {}
         for run in unmerged(store, commit):
             tip = store.git.find(f"refs/heads/{run.branch}") or store.git.resolve(run.branch)
             deltas = {record.id for record in branch_state(store, tip, approved).waiting}
             # One broken file on a branch must not stop a search.
-            for bullet in store.reader.inspect(tip)[0].bullets.values():
+            book = store.reader.inspect(tip)[0]
+            for bullet in book.bullets.values():
                 if bullet.origin in deltas and bullet.id not in approved.rejected:
-                    bullets[bullet.id], branches[bullet.id] = bullet, run.branch
+                    bullets[bullet.id] = bullet
+                    branches[bullet.id] = run.branch
         return Waiting(Snapshot(approved.name, bullets=bullets), branches)
