@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from acegit.data.chat_parts import is_tool_item, read_parts, readable
 from acegit.data.feedback import Unreadable, as_text
+from acegit.data.rows import objects_in
 from acegit.data.steps import (
     Step,
     from_json,
@@ -53,15 +54,15 @@ def read_messages(messages: object) -> list[Step]:
 
 def read_policy(messages: object, tools: object = None) -> str:
     """Return the system messages and the tool definitions, which `read_messages` leaves out."""
-    listed = from_json(messages)
-    texts = [
-        step.text
-        for message in (listed if isinstance(listed, list) else ())
-        if isinstance(message, dict) and _speaker(fields := _lowered(message)) == "system"
-        for step in read_parts(_content(fields), "system")
-        if step.text
-    ]
-    return "\n\n".join([*dict.fromkeys(texts), *([f"Tools: {as_text(tools)}"] if tools else [])])
+    texts = []
+    for message in objects_in(from_json(messages)):
+        fields = _lowered(message)
+        if _speaker(fields) == "system":
+            texts += [step.text for step in read_parts(_content(fields), "system") if step.text]
+    texts = list(dict.fromkeys(texts))
+    if tools:
+        texts.append(f"Tools: {as_text(tools)}")
+    return "\n\n".join(texts)
 
 
 def read_response(response: object) -> list[Step]:
@@ -77,7 +78,8 @@ def read_response(response: object) -> list[Step]:
     if is_item or is_tool_item(response) or response.get("type") == "reasoning":
         return read_messages([response])
     error = [Step("error", as_text(response["error"]))] if response.get("error") else []
-    if isinstance(choices := response.get("choices") or response.get("candidates"), list):
+    choices = response.get("choices") or response.get("candidates")
+    if isinstance(choices, list):
         return read_response(choices[:1]) + error
     for key in ("message", "messages", "output"):
         if isinstance(response.get(key), dict | list):
@@ -119,10 +121,11 @@ def _said_and_called(message: Mapping[str, object], speaker: str) -> Iterator[St
     yield from read_parts(_content(message), speaker)
     yield Step(speaker, as_text(message.get("refusal")))
     calls = from_json(message.get("tool_calls")) or [message.get("function_call")]
-    for call in calls if isinstance(calls, list) else [calls]:
-        called = (
-            (call.get("function") or call.get("custom") or call) if type(call) is dict else call
-        )
+    if not isinstance(calls, list):
+        calls = [calls]
+    for called in calls:
+        if isinstance(called, dict):
+            called = called.get("function") or called.get("custom") or called
         if isinstance(called, dict):
             keys = (key for key in ("arguments", "args", "input") if key in called)
             yield tool_call(called.get("name"), called.get(next(keys, "")))

@@ -35,12 +35,14 @@ def read_parts(content: object, speaker: str) -> Iterator[Step]:
         yield Step(speaker, as_text(content))
     elif "type" not in content:
         yield from _gemini_part(content, speaker)
-    elif _CALL.fullmatch(kind := as_text(content["type"])):
-        yield from _call(content, kind)
-    elif _RESULT.fullmatch(kind):
-        yield _result(content)
     else:
-        yield _other_part(content, kind, speaker)
+        kind = as_text(content["type"])
+        if _CALL.fullmatch(kind):
+            yield from _call(content, kind)
+        elif _RESULT.fullmatch(kind):
+            yield _result(content)
+        else:
+            yield _other_part(content, kind, speaker)
 
 
 def readable(value: object) -> object:
@@ -79,7 +81,8 @@ def _result(part: Part) -> Step:
 
 
 def _other_part(part: Part, kind: str, speaker: str) -> Step:
-    if text := as_text(_first(part, "text", "thinking", "refusal")):
+    text = as_text(_first(part, "text", "thinking", "refusal"))
+    if text:
         return Step(speaker, text)
     if kind in ("text", "input_text", "output_text", "reasoning"):
         return Step(speaker, as_text(part.get("content")))
@@ -90,9 +93,11 @@ def _other_part(part: Part, kind: str, speaker: str) -> Step:
 
 def _gemini_part(part: Part, speaker: str) -> Iterator[Step]:
     """Read a part that has no `type`: Gemini names its parts by their keys."""
-    if isinstance(call := _first(part, "functionCall", "function_call"), dict):
+    call = _first(part, "functionCall", "function_call")
+    result = _first(part, "functionResponse", "function_response")
+    if isinstance(call, dict):
         yield tool_call(call.get("name"), call.get("args"))
-    elif isinstance(result := _first(part, "functionResponse", "function_response"), dict):
+    elif isinstance(result, dict):
         yield _result(result)
     elif "text" in part and part.keys() <= {"text", "thought", "thoughtSignature"}:
         yield Step(speaker, as_text(part["text"]))

@@ -16,7 +16,7 @@ _OWN_LETTER = re.compile(r"\(?([A-Za-z])[).:]\s*")
 _MARK = re.compile(r"(?<!\S)\(([A-Za-z])\)|^[ \t]*([A-Za-z])[).:](?!\w\.)", re.MULTILINE)
 
 
-class Choices(NamedTuple):
+class AnswerChoices(NamedTuple):
     texts: tuple[str, ...]
     columns: tuple[str, ...]
     first: int | None = None
@@ -26,7 +26,7 @@ class Choices(NamedTuple):
         return "\n".join(f"({a}) {b}" for a, b in zip(ascii_uppercase, self.texts, strict=False))
 
 
-def read_choices(row: Row, named: Sequence[str], taken: Collection[str]) -> Choices | None:
+def read_choices(row: Row, named: Sequence[str], taken: Collection[str]) -> AnswerChoices | None:
     """Return a row's choices: from the named columns, a list, or columns such as `A` to `D`.
 
     Columns that are `taken` for another part do not count.
@@ -35,11 +35,14 @@ def read_choices(row: Row, named: Sequence[str], taken: Collection[str]) -> Choi
         return _choices([cell(row.cells, name) for name in named], tuple(named))
     for name in named or (name for name in CHOICES if name not in taken):
         value = cell(row.cells, name)
-        if value and (found := _from_value(row.structure(value), name)):
+        found = _from_value(row.structure(value), name) if value else None
+        if found:
             return found
-    columns = {
-        m[1] or m[2]: key for key in row.cells if (m := _COLUMN.fullmatch(key)) and key not in taken
-    }
+    columns = {}
+    for key in row.cells:
+        mark = _COLUMN.fullmatch(key)
+        if mark and key not in taken:
+            columns[mark[1] or mark[2]] = key
     marks = "".join(sorted(columns))
     # Two columns called `a` and `b` are more likely a sum's operands.
     enough = len(marks) > 2 or (len(marks) == 2 and "a" not in row.cells)
@@ -50,7 +53,7 @@ def read_choices(row: Row, named: Sequence[str], taken: Collection[str]) -> Choi
     return _choices([row.cells[key] for key in keys], keys, marks[0])
 
 
-def _from_value(value: object, name: str) -> Choices | None:
+def _from_value(value: object, name: str) -> AnswerChoices | None:
     marks: object = None
     if isinstance(value, Mapping) and name == "target_scores":
         value = list(value)
@@ -67,16 +70,16 @@ def _from_value(value: object, name: str) -> Choices | None:
 
 def _choices(
     values: Sequence[object], columns: tuple[str, ...], mark: object = None
-) -> Choices | None:
+) -> AnswerChoices | None:
     texts = [as_text(value) for value in values]
     while texts and not texts[-1]:
         texts.pop()
     if not 2 <= len(texts) <= len(ascii_uppercase):
         return None
-    own = [found for text in texts if (found := _OWN_LETTER.match(text))]
+    own = list(filter(None, map(_OWN_LETTER.match, texts)))
     if "".join(found[1].upper() for found in own) == ascii_uppercase[: len(texts)]:
         texts = [found.string[found.end() :] for found in own]
-    return Choices(tuple(texts), columns, whole(as_text(mark)))
+    return AnswerChoices(tuple(texts), columns, whole(as_text(mark)))
 
 
 class LabelStyles:
@@ -91,7 +94,7 @@ class LabelStyles:
         self._labels = 0
         self._shows_first = False
 
-    def add(self, label: str, choices: Choices) -> None:
+    def add(self, label: str, choices: AnswerChoices) -> None:
         self._labels += 1
         self._shows_first = choices.first is not None
         for style in self._fits:
@@ -110,14 +113,15 @@ class LabelStyles:
         return self.best() == "0" and self._fits["0"] == self._fits["1"] and not self._shows_first
 
 
-def chosen(label: str, choices: Choices, style: str) -> str | None:
+def chosen(label: str, choices: AnswerChoices, style: str) -> str | None:
     """Return the letter of the choice that a label names in this style."""
     place = -1
+    number = whole(label)
     if style == "text" and label in choices.texts:
         place = choices.texts.index(label)
     elif style == "letter" and re.fullmatch(r"\(?[A-Za-z][).]?", label):
         place = ascii_uppercase.index(label.strip("().").upper())
-    elif style.isdigit() and (number := whole(label)) is not None:
+    elif style.isdigit() and number is not None:
         place = number - (int(style) if choices.first is None else choices.first)
     return ascii_uppercase[place] if 0 <= place < len(choices.texts) else None
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from acegit.data import names
-from acegit.data.evaluations import Evaluation, judged
+from acegit.data.evaluations import TraceScore, judged
 from acegit.data.feedback import SCORE_COLUMNS, TEXT_COLUMNS, Feedback, as_text
 from acegit.data.layout import Layout
 from acegit.data.rows import Row, cell, column_key
@@ -19,7 +19,8 @@ class Columns:
 
     def __init__(self, layout: Layout) -> None:
         single = (layout.label, layout.output, layout.feedback, layout.score)
-        self.layout, self.top = layout, layout.top_score
+        self.layout = layout
+        self.top = layout.top_score
         self.named = [column_key(n) for n in (*layout.inputs, *layout.choices, *single) if n]
         self.inputs = tuple(map(column_key, layout.inputs)) or self.free(names.INPUTS)
         self.choices = tuple(map(column_key, layout.choices))
@@ -47,7 +48,7 @@ class Columns:
         for key in keys:
             self._taken.setdefault(part, {})[key] = None
 
-    def judge(self, evaluations: Sequence[Evaluation]) -> Feedback:
+    def judge(self, evaluations: Sequence[TraceScore]) -> Feedback:
         """Return a trace's evaluations as feedback, and remark on it if they give no score."""
         wanted = column_key(self.layout.score) if self.layout.score else None
         said = judged(evaluations, wanted, self.top)
@@ -89,8 +90,13 @@ class Columns:
 
 def filled(row: Row, keys: Iterable[str]) -> dict[str, object]:
     """Return the values of those of these columns that are not empty in the row."""
-    present = (key for key in keys if key in row.cells or "." in key)
-    return {key: value for key in present if is_filled(value := cell(row.cells, key))}
+    found = {}
+    for key in keys:
+        if key in row.cells or "." in key:
+            value = cell(row.cells, key)
+            if is_filled(value):
+                found[key] = value
+    return found
 
 
 def is_filled(value: object) -> bool:

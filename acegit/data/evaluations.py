@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from acegit.data.feedback import Feedback, Unreadable, as_text, combined, read_feedback
-from acegit.data.rows import column_key
+from acegit.data.rows import column_key, objects_in
 
 _LOWER_IS_BETTER = re.compile(r"toxic|hallucinat|harm|bias|latency|cost|error|loss|refusal")
 _NUMBER = re.compile(r"[-+]?[\d.]+")
 
 
-class Evaluation(NamedTuple):
+class TraceScore(NamedTuple):
     name: str
     value: object
     label: object = None
@@ -22,7 +22,7 @@ class Evaluation(NamedTuple):
         return f"{self.name or 'evaluation'}: {verdict or 'none'}. {as_text(self.comment)}".strip()
 
 
-def read_evaluations(scores: object) -> list[Evaluation]:
+def read_evaluations(scores: object) -> list[TraceScore]:
     """Return the evaluations of a `scores` column: a list of objects, or values by name."""
     if isinstance(scores, dict):
         scores = [
@@ -30,18 +30,17 @@ def read_evaluations(scores: object) -> list[Evaluation]:
             for name, value in scores.items()
         ]
     return [
-        Evaluation(
+        TraceScore(
             as_text(item.get("name", item.get("key"))),
             item.get("value", item.get("score")),
             item.get("stringValue", item.get("label")),
             item.get("comment", item.get("explanation")),
         )
-        for item in (scores if isinstance(scores, list) else ())
-        if isinstance(item, dict)
+        for item in objects_in(scores)
     ]
 
 
-def deciding(evaluations: Sequence[Evaluation], wanted: str | None) -> Evaluation | None:
+def deciding(evaluations: Sequence[TraceScore], wanted: str | None) -> TraceScore | None:
     """Return the evaluation that gives the score: the wanted one, or the only one."""
     if wanted:
         found = [one for one in evaluations if column_key(one.name) == wanted]
@@ -52,10 +51,11 @@ def deciding(evaluations: Sequence[Evaluation], wanted: str | None) -> Evaluatio
     return found[0] if wanted or not _LOWER_IS_BETTER.search(found[0].name.lower()) else None
 
 
-def judged(evaluations: Sequence[Evaluation], wanted: str | None, top: float) -> Feedback:
+def judged(evaluations: Sequence[TraceScore], wanted: str | None, top: float) -> Feedback:
     """Return every evaluation as text, with the score of the deciding one."""
     texts = [Feedback(one.shown()) for one in evaluations]
-    if not (one := deciding(evaluations, wanted)):
+    one = deciding(evaluations, wanted)
+    if not one:
         return combined(texts)
     cells = {"score": one.value, "feedback": one.label}
     try:

@@ -61,7 +61,8 @@ def _remark(value: object, name: str, top: float) -> Feedback:
         return combined([_remark(item, name, top) for item in value if as_text(item)])
     if isinstance(value, dict):
         cells = {column_key(key): item for key, item in value.items()}
-        if type(failed := cells.get("failed")) is int:
+        failed = cells.get("failed")
+        if type(failed) is int:
             # A test run's counts, where `passed` is no verdict.
             return Feedback(as_text(value), float(not failed and not cells.get("errors")))
         inner = read_feedback(cells, top, (*_INNER_TEXTS, *TEXT_COLUMNS, "status", "result"))
@@ -88,7 +89,8 @@ def _rating(value: object, name: str, top: float) -> Feedback:
     text = unicodedata.normalize("NFKC", as_text(value)).casefold().replace("\u2212", "-")
     if text in ("nan", "null", "none", "n/a", "na"):
         return Feedback()
-    if (word := column_key(text)) in _WORDS:
+    word = column_key(text)
+    if word in _WORDS:
         return Feedback(None, _WORDS[word])
     number = _SCORE.fullmatch(text) if len(text) < 40 else None
     if not number:

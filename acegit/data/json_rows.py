@@ -101,11 +101,11 @@ def _unwrapped(
     """Return the rows of `{"data": [...]}`, or else the object itself."""
     if any(column_key(name) in usual for name in value):
         return [value]
-    lists = {
-        name: rows
-        for name, item in value.items()
-        if column_key(name) not in WEAK and (rows := _objects_in(item)) and not is_chat(rows)
-    }
+    lists = {}
+    for name, item in value.items():
+        rows = _only_objects(item)
+        if rows and column_key(name) not in WEAK and not is_chat(rows):
+            lists[name] = rows
     if len(lists) != 1:
         return [value]
     [(name, rows)] = lists.items()
@@ -115,7 +115,8 @@ def _unwrapped(
     wanted = usual if any(column_key(key) in WEAK for key in value) else known
     if not any(column_key(key) in wanted for key in rows[0]):
         return [value]
-    if others := ", ".join(key for key in value if key != name):
+    others = ", ".join(key for key in value if key != name)
+    if others:
         notify(one_line(f"the rows are those of `{name}`; left out: {others}", 300))
     return rows
 
@@ -124,10 +125,10 @@ def _squad_questions(articles: list[Object]) -> list[Object]:
     return [
         {"context": paragraph.get("context"), **question}
         for article in articles
-        for paragraph in _objects_in(article.get("paragraphs"))
-        for question in _objects_in(paragraph.get("qas"))
+        for paragraph in _only_objects(article.get("paragraphs"))
+        for question in _only_objects(paragraph.get("qas"))
     ]
 
 
-def _objects_in(value: object) -> list[Object]:
+def _only_objects(value: object) -> list[Object]:
     return value if isinstance(value, list) and all(isinstance(v, dict) for v in value) else []

@@ -19,8 +19,8 @@ class Label(NamedTuple):
 
 def read_label(row: Row, columns: Sequence[str]) -> Label | None:
     """Return the label that these columns hold. Raises Unreadable if they differ."""
-    present = (name for name in columns if cell(row.cells, name) is not None)
-    found = {label.text: label for name in present if (label := _label(row, name)).text}
+    labels = [_label(row, name) for name in columns if cell(row.cells, name) is not None]
+    found = {label.text: label for label in labels if label.text}
     if len(found) > 1:
         names = " and ".join(f"`{label.column}`" for label in found.values())
         raise Unreadable(f"{names} differ; say which is the label with --label-column")
@@ -40,8 +40,10 @@ def _label(row: Row, column: str) -> Label:
     value = cell(row.cells, column)
     text = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
     listed = row.structure(value)
-    if (spans := _answer_spans(listed)) is not None:
-        text, listed = ", ".join(spans), spans
+    spans = _answer_spans(listed)
+    if spans is not None:
+        text = ", ".join(spans)
+        listed = spans
     # A list of numbers or of lists is one answer, such as a sorted array.
     if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
         return Label(text, column, tuple(filter(None, map(as_text, listed))))
@@ -68,7 +70,8 @@ def _checked(label: str, row: Row) -> str:
         return label
     decimal_comma = row.decimal_comma()
     if decimal_comma is None and re.fullmatch(r"-?\d{1,3},\d{3}", label):
-        plain, decimal = label.replace(",", ""), label.replace(",", ".")
+        plain = label.replace(",", "")
+        decimal = label.replace(",", ".")
         raise Unreadable(f"the label {label} can be read in two ways; write {plain} or {decimal}")
     if decimal_comma:
         return re.sub(r"[.\s]", "", label).replace(",", ".")

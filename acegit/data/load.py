@@ -12,16 +12,19 @@ from pathlib import Path
 from typing import TypeGuard
 
 from acegit.data.data_file import unreadable
-from acegit.data.folders import data_files
 from acegit.data.layout import Layout
 from acegit.data.read import Notify, read_mappings, read_samples
 from acegit.data.sample import Sample
 from acegit.data.sessions.read import read_named_log, without_copies
 from acegit.errors import InputError
-from acegit.text import LARGEST_DATA, counted, refuse_if_larger
+from acegit.text import LARGEST_DATA, counted, one_line, refuse_if_larger
 
 FileName = str | os.PathLike[str]
 Data = FileName | Iterable[FileName] | Iterable[Mapping[str, object]]
+
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+# Claude Code keeps these beside its logs.
+_NOTES = (".meta.json", "sessions-index.json")
 
 
 def load_samples(
@@ -63,12 +66,36 @@ def _files(names: list[str], folder: Path, notify: Notify) -> list[str]:
     """Return each file once, with every folder replaced by the data files in it."""
     files: dict[str, str] = {}
     for given in names:
-        for name in data_files(folder, given, notify):
+        for name in _data_files(folder, given, notify):
             path = os.path.realpath(folder / Path(name).expanduser())
             if path in files:
                 notify(f"{name} is named twice, and is read once")
             files.setdefault(path, name)
     return list(files.values())
+
+
+def _data_files(folder: Path, name: str, notify: Notify) -> list[str]:
+    """Return `name`, or the data files at any depth under it, sorted, without hidden ones."""
+    top = folder / Path(name).expanduser()
+    if name in ("", "-") or not os.path.isdir(top):  # noqa: PTH112 (Path raises on a long name)
+        return [name]
+    found = []
+    others = []
+    for path in sorted(top.rglob("*")):
+        inside = path.relative_to(top)
+        if not path.is_file() or any(part.startswith(".") for part in inside.parts):
+            continue
+        is_data = path.suffix.lower() in _SUFFIXES and not path.name.endswith(_NOTES)
+        if is_data and path.stat().st_size > 0:
+            found.append(str(name / inside))
+        else:
+            others.append(str(name / inside))
+    if not found:
+        raise InputError(name, None, f"this folder holds no data file ({', '.join(_SUFFIXES)})")
+    if others:
+        names = one_line(", ".join(others), 200)
+        notify(f"left out {counted(len(others), 'file')} with no data: {names}")
+    return found
 
 
 def _once(notify: Notify, said: Counter[str], name: str, notice: str) -> None:

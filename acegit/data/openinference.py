@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from acegit.data.chat_logs import read_messages, read_policy, read_response
-from acegit.data.evaluations import Evaluation
+from acegit.data.evaluations import TraceScore
 from acegit.data.feedback import as_text
 from acegit.data.steps import Step, from_json, tool_call
 
@@ -23,7 +23,8 @@ def steps(attributes: Fields, span_name: str) -> Iterator[Step]:
     if is_tool(attributes):
         yield tool_call(attributes.get("tool.name") or span_name, attributes.get("input.value"))
         found = [one.get("document.content") for one in _listed(attributes, "retrieval.documents")]
-        if result := as_text(attributes.get("output.value") or found or None):
+        result = as_text(attributes.get("output.value") or found or None)
+        if result:
             yield Step("tool result", result)
 
 
@@ -40,10 +41,10 @@ def policy(attributes: Fields) -> str:
     return read_policy(_messages(attributes, "input"), tools)
 
 
-def evaluations(attributes: Fields) -> list[Evaluation]:
+def evaluations(attributes: Fields) -> list[TraceScore]:
     names = dict.fromkeys(found[1] for key in attributes if (found := _EVALUATION.fullmatch(key)))
     keys = ("score", "label", "explanation")
-    return [Evaluation(n, *(attributes.get(f"eval.{n}.{key}") for key in keys)) for n in names]
+    return [TraceScore(n, *(attributes.get(f"eval.{n}.{key}") for key in keys)) for n in names]
 
 
 def _messages(attributes: Fields, side: str) -> list[Fields]:
@@ -66,7 +67,8 @@ def _listed(fields: Fields, prefix: str) -> list[Fields]:
     """Return the objects whose keys start with `prefix.0.`, `prefix.1.` and so on."""
     found: dict[int, dict[str, object]] = {}
     for key, value in _under(fields, prefix).items():
-        if numbered := re.fullmatch(r"([0-9]{1,6})\.(.+)", key):
+        numbered = re.fullmatch(r"([0-9]{1,6})\.(.+)", key)
+        if numbered:
             found.setdefault(int(numbered[1]), {})[numbered[2]] = value
     return [found[number] for number in sorted(found)]
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from acegit.data import names, openinference, otel_genai
 from acegit.data.columns import Columns
-from acegit.data.evaluations import Evaluation, deciding
+from acegit.data.evaluations import TraceScore, deciding
 from acegit.data.feedback import EXIT_COLUMNS, Feedback, as_text, combined, read_feedback
-from acegit.data.rows import Row, column_key
+from acegit.data.rows import Row, column_key, objects_in
 from acegit.data.sample import Sample
-from acegit.data.steps import Step, from_json, task_and_transcript
-from acegit.data.trace_details import read_time
+from acegit.data.steps import Step, from_json, read_time, task_and_transcript
 
 Fields = Mapping[str, object]
 
@@ -26,7 +25,7 @@ class Span(NamedTuple):
     steps: list[Step]
     outline: list[Step]
     policy: str
-    evaluations: list[Evaluation]
+    evaluations: list[TraceScore]
     beside: Feedback
     """From the columns of its row."""
     feedback: Feedback
@@ -66,9 +65,10 @@ def read_trace(spans: Sequence[Span], columns: Columns) -> Sample:
     evaluations = [one for span in spans for one in span.evaluations]
     said = [span.feedback for span in spans]
     if not evaluations and len({part.score for part in said} - {None}) > 1:
-        evaluations = [Evaluation("score", part.score) for part in said if part.score is not None]
+        evaluations = [TraceScore("score", part.score) for part in said if part.score is not None]
     verdict = columns.judge(evaluations)
-    if len(evaluations) == 1 and (only := deciding(evaluations, None)):
+    only = deciding(evaluations, None)
+    if only and len(evaluations) == 1:
         # The text is part of a sample's key, which must stay as the first release made it.
         text = read_feedback({"feedback": [only.label, only.comment]}).text
         verdict = Feedback(text, verdict.score)
@@ -102,9 +102,10 @@ def _without_repeats(spans: Sequence[Span]) -> list[Step]:
 
 
 def _span(span: Fields, row: Row, beside: Feedback, columns: Columns) -> Span:
-    attributes, name = _attributes(span), as_text(span.get("name"))
+    attributes = _attributes(span)
+    name = as_text(span.get("name"))
     flat = {openinference.KIND: span.get("spankind"), **dict(openinference.flattened(attributes))}
-    events = [_lower(event) for event in _objects(span.get("events"))]
+    events = [_lower(event) for event in objects_in(span.get("events"))]
     places = [attributes, *map(_attributes, events)]
     is_tool = otel_genai.is_tool(attributes) or openinference.is_tool(flat)
     steps = [step for place in places for step in otel_genai.steps(place)]
@@ -119,7 +120,8 @@ def _span(span: Fields, row: Row, beside: Feedback, columns: Columns) -> Span:
         steps += [Step("tool result", as_text(ended))] if ended else []
         places[0] = {key: value for key, value in attributes.items() if key not in ended}
     said = [read_feedback(place, columns.top, columns.texts, columns.scores) for place in places]
-    trace, own_id = _trace_id(span), column_key(columns.layout.id or "")
+    trace = _trace_id(span)
+    own_id = column_key(columns.layout.id or "")
     return Span(
         trace or f"line {row.line}",
         row.line,
@@ -141,7 +143,7 @@ def _spans(node: Fields) -> Iterator[Fields]:
     if not any(level in node for level in levels):
         yield node
     for level in levels:
-        for child in _objects(node.get(level)):
+        for child in objects_in(node.get(level)):
             yield from _spans(_lower(child))
 
 
@@ -169,7 +171,7 @@ def _attributes(holder: Fields) -> Fields:
     listed = from_json(holder.get("attributes"))
     if isinstance(listed, dict):
         return listed
-    return {as_text(pair.get("key")): _value(pair.get("value")) for pair in _objects(listed)}
+    return {as_text(pair.get("key")): _value(pair.get("value")) for pair in objects_in(listed)}
 
 
 def _value(value: object) -> object:
@@ -178,7 +180,7 @@ def _value(value: object) -> object:
         return value
     [(kind, inner)] = _lower(value).items()
     if kind == "arrayvalue":
-        return [_value(item) for item in _objects(_lower(inner).get("values"))]
+        return [_value(item) for item in objects_in(_lower(inner).get("values"))]
     if kind == "kvlistvalue":
         return _attributes({"attributes": _lower(inner).get("values")})
     return inner if kind in ("stringvalue", "intvalue", "doublevalue", "boolvalue") else value
@@ -188,7 +190,3 @@ def _lower(value: object) -> Fields:
     """Return an object with plain keys, as exporters differ on `traceId` and `trace_id`."""
     fields = value if isinstance(value, Mapping) else {}
     return {key.lower().replace("_", ""): item for key, item in fields.items()}
-
-
-def _objects(value: object) -> list[Fields]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

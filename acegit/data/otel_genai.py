@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from acegit.data.chat_logs import read_messages, read_policy, read_response
-from acegit.data.evaluations import Evaluation
+from acegit.data.evaluations import TraceScore
 from acegit.data.feedback import as_text
 from acegit.data.steps import Step, from_json, tool_call
 
@@ -25,22 +25,26 @@ def is_tool(attributes: Fields) -> bool:
 
 def steps(attributes: Fields) -> Iterator[Step]:
     for key in _PROMPTS:
-        if isinstance(asked := from_json(attributes.get(key)), list):
+        asked = from_json(attributes.get(key))
+        if isinstance(asked, list):
             yield from read_messages(asked)
         elif asked:
             yield Step("user", as_text(asked))
     yield from read_messages(_numbered(attributes))
     for key in ("gen_ai.output.messages", "gen_ai.completion"):
         yield from read_response(from_json(attributes.get(key)))
-    if (arguments := attributes.get("gen_ai.tool.call.arguments")) is not None:
+    arguments = attributes.get("gen_ai.tool.call.arguments")
+    if arguments is not None:
         yield tool_call(attributes.get("gen_ai.tool.name"), arguments)
-    if result := as_text(attributes.get("gen_ai.tool.call.result")):
+    result = as_text(attributes.get("gen_ai.tool.call.result"))
+    if result:
         yield Step("tool result", result)
 
 
 def event_steps(name: str, fields: Fields) -> list[Step]:
     """Return the steps of an event in the older form, which holds one message."""
-    if role := _MESSAGE_EVENT.fullmatch(name):
+    role = _MESSAGE_EVENT.fullmatch(name)
+    if role:
         said = {key: fields.get(key) for key in ("content", "tool_calls")}
         return read_messages([{**said, "role": role[1]}])
     return read_response(from_json(fields.get("message"))) if name == "gen_ai.choice" else []
@@ -54,17 +58,18 @@ def policy(attributes: Fields) -> str:
     return read_policy([system, *asked, *_numbered(attributes)], tools)
 
 
-def evaluations(attributes: Fields) -> list[Evaluation]:
+def evaluations(attributes: Fields) -> list[TraceScore]:
     keys = ("name", "score.value", "score.label", "explanation")
     name, *said = (attributes.get(f"gen_ai.evaluation.{key}") for key in keys)
-    return [Evaluation(as_text(name), *said)] if any(map(as_text, said)) else []
+    return [TraceScore(as_text(name), *said)] if any(map(as_text, said)) else []
 
 
 def _numbered(attributes: Fields) -> list[Fields]:
     """Return messages in the older form: `gen_ai.prompt.0.role`, `gen_ai.completion.0.content`."""
     messages: dict[tuple[bool, int, int], dict[str, object]] = {}
     for key, value in attributes.items():
-        if found := _NUMBERED.fullmatch(key):
+        found = _NUMBERED.fullmatch(key)
+        if found:
             place = found[1] == "completion", int(found[2]), int(found[3] or -1)
             blank: dict[str, object] = {"role": "assistant" if place[0] else "user"}
             blank |= {"type": "tool_call"} if found[3] else {}

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from acegit.data.choices import Choices, LabelStyles, read_choices
+from acegit.data.choices import AnswerChoices, LabelStyles, read_choices
 from acegit.data.columns import Columns, column_names, is_filled
 from acegit.data.data_file import DataFile
 from acegit.data.feedback import Unreadable, as_text
@@ -90,7 +90,7 @@ class _SampleReader:
         self._row_samples = 0
         self._spans: dict[str, list[Span]] = {}
         self._traces_with_task: set[str] = set()
-        self._choices: dict[int, Choices] = {}
+        self._choices: dict[int, AnswerChoices] = {}
         """By the place of their task in `_found`."""
         self._styles = LabelStyles()
 
@@ -235,7 +235,8 @@ def _with_shared_lines(rows: Iterable[Row]) -> Iterator[tuple[Row, bool]]:
         shares = held is not None and held.line == row.line
         if held:
             yield held, held_shares or shares
-        held, held_shares = row, shares
+        held = row
+        held_shares = shares
     if held:
         yield held, held_shares
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from acegit.data import names
 from acegit.data.chat_logs import is_chat, is_reply, read_messages, read_policy, read_response
-from acegit.data.choices import Choices, chosen, listed_choices
+from acegit.data.choices import AnswerChoices, chosen, listed_choices
 from acegit.data.columns import Columns, column_names, filled
 from acegit.data.evaluations import read_evaluations
 from acegit.data.feedback import (
@@ -19,10 +19,17 @@ from acegit.data.feedback import (
     read_feedback,
 )
 from acegit.data.labels import Label, best_target, read_label
-from acegit.data.rows import Row, cell
+from acegit.data.rows import Row, cell, objects_in
 from acegit.data.sample import Sample
-from acegit.data.steps import Step, from_json, task_and_transcript, transcribe, without_file_bytes
-from acegit.data.trace_details import read_time, tau_bench_outcome
+from acegit.data.steps import (
+    Step,
+    from_json,
+    read_time,
+    task_and_transcript,
+    tool_call,
+    transcribe,
+    without_file_bytes,
+)
 
 _ANY_ONE = (
     "the label is a list, and any one of its answers scores 1; "
@@ -46,7 +53,8 @@ def read_sample(row: Row, columns: Columns) -> Sample:
     # A labelled conversation that waits for its answer is a task. One with a score is over.
     waits = output and texts.steps and texts.steps[-1].speaker == "user"
     if label and waits and not filled(row, columns.scores):
-        asked, output = transcribe(texts.steps), ""
+        asked = transcribe(texts.steps)
+        output = ""
     label = label or (None if output else other)
     task = "\n\n".join(dict.fromkeys(filter(None, [*texts.inputs, asked])))
     if not task:
@@ -64,12 +72,13 @@ def read_sample(row: Row, columns: Columns) -> Sample:
     return sample
 
 
-def with_choices(sample: Sample, choices: Choices, style: str, columns: Columns) -> Sample:
+def with_choices(sample: Sample, choices: AnswerChoices, style: str, columns: Columns) -> Sample:
     """Return a task with its choices in the input, and a letter for a numbered label."""
     # Whoever names the input means only that, unless the label is nothing without the choices.
     if columns.layout.inputs and not columns.choices and style in ("", "text"):
         return sample
-    task, label = sample.input, sample.label
+    task = sample.input
+    label = sample.label
     if label and not (style or columns.choices) and len(choices.columns) > 1:
         return sample  # Columns such as `a`, `b` and `c` that no label points at are other data.
     columns.take("choices", choices.columns)
@@ -129,7 +138,8 @@ def _texts(row: Row, columns: Columns, *, labelled: bool) -> _Texts:
     if not messages and not is_reply(output):
         return _Texts(inputs, without_file_bytes(as_text(output)), [], None)
     columns.take("messages", [where] if where else [])
-    steps, reply = read_messages(messages or []), read_response(output)
+    steps = read_messages(messages or [])
+    reply = read_response(output)
     if steps and reply[: len(steps)] == steps:
         steps = reply  # An agent framework returns the whole conversation.
     elif steps[-len(reply) :] != reply:
@@ -150,12 +160,11 @@ def _find_messages(row: Row, columns: Columns, given: dict[str, object]) -> tupl
             if is_chat(inner):
                 return key, inner
     # Beside an input, a conversation in another column is what came before it, or what it led to.
-    for name, value in filled(
-        row, ("traj", "trajectory") if given else names.OTHER_MESSAGES
-    ).items():
-        if is_chat(listed := from_json(value)) and not filled(
-            row, columns.outputs if given else ()
-        ):
+    others = ("traj", "trajectory") if given else names.OTHER_MESSAGES
+    has_output = given and filled(row, columns.outputs)
+    for name, value in filled(row, others).items():
+        listed = from_json(value)
+        if is_chat(listed) and not has_output:
             return name, listed
         if name == "request.input" and isinstance(value, str):
             return name, [{"role": "user", "content": value}]
@@ -185,7 +194,8 @@ def _refuse_without_task(row: Row, columns: Columns, label: Label | None, output
 
 
 def _feedback(row: Row, columns: Columns, *, scored: bool) -> Feedback:
-    scores, texts = filled(row, columns.scores if scored else ()), filled(row, columns.texts)
+    scores = filled(row, columns.scores if scored else ())
+    texts = filled(row, columns.texts)
     exits = filled(row, EXIT_COLUMNS)
     said = read_feedback(scores | texts | exits, columns.top, tuple(texts), tuple(scores))
     columns.take("score", scores | exits)
@@ -206,11 +216,12 @@ def _with_details(trace: Sample, row: Row, columns: Columns, messages: object) -
     def texts(keys: Sequence[str]) -> dict[str, str]:
         return {key: as_text(value) for key, value in filled(row, columns.free(keys)).items()}
 
-    system, tools = filled(row, columns.free(names.SYSTEM)), filled(row, names.TOOLS)
+    system = filled(row, columns.free(names.SYSTEM))
+    tools = filled(row, names.TOOLS)
     columns.take("policy", system | tools)
-    logged = listed if isinstance(listed := from_json(messages), list) else []
+    logged = objects_in(from_json(messages))
     orders = [{"role": "system", "content": text} for text in system.values()]
-    outcomes = {"info.task": tau_bench_outcome(row.cells), **texts(names.EXPECTED)}
+    outcomes = {"info.task": _tau_bench_outcome(row), **texts(names.EXPECTED)}
     times = {key: read_time(text) for key, text in texts(names.TIMES).items()}
     judged = trace.label or trace.feedback or trace.score is not None
     if not (judged or logged or columns.layout.output) and "output" in row.cells:
@@ -225,3 +236,19 @@ def _with_details(trace: Sample, row: Row, columns: Columns, messages: object) -
         task_id=first("task id", texts(names.TASK_IDS)),
         time=first("time", times),
     )
+
+
+def _tau_bench_outcome(row: Row) -> str:
+    """Return what a run that tau-bench recorded should have done, or "" for any other row."""
+    actions = cell(row.cells, "info.task.actions")
+    if not isinstance(actions, list):
+        return ""
+    calls = [tool_call(a.get("name"), a.get("kwargs")) for a in actions if isinstance(a, dict)]
+    lines = [transcribe(calls) or "No tool call that changes anything."]
+    outputs = cell(row.cells, "info.task.outputs")
+    if outputs:
+        lines.append(f"The user is told: {as_text(outputs)}")
+    wish = as_text(cell(row.cells, "info.task.instruction"))
+    if wish:
+        lines.append(f"The user's own brief, which the agent never saw: {wish}")
+    return "\n".join(lines)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from math import isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from acegit.data.names import WEAK
 from acegit.errors import InputError
@@ -55,6 +55,13 @@ def cell(cells: Mapping[str, object], name: str) -> object:
     return None
 
 
+def objects_in(value: object) -> list[dict[str, Any]]:
+    """Return the objects in a JSON list. Any other value holds none."""
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
+
+
 def memory_rows(items: Iterable[object], source: str, known: Collection[str]) -> Iterator[Row]:
     """Return the rows of a Python program. Their cells hold JSON's types only."""
     for number, item in enumerate(items, 1):
@@ -79,9 +86,11 @@ def _plain(value: object) -> object:
     """Convert mappings, pydantic models and NumPy's values to JSON's types, and others to text."""
     if isinstance(value, Mapping):
         return dict(value)
-    if dump := getattr(value, "model_dump", None):
-        return dump(mode="json", exclude_none=True)
-    return to_list() if (to_list := getattr(value, "tolist", None)) else str(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_none=True)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return str(value)
 
 
 def keyed_cells(
@@ -89,8 +98,10 @@ def keyed_cells(
 ) -> dict[str, object]:
     """Return the values by `column_key`. NaN, which pandas puts in an empty cell, is None."""
     cells: dict[str, object] = {}
-    for name, given in pairs:
-        key, value = column_key(name), None if type(given) is float and isnan(given) else given
+    for name, value in pairs:
+        key = column_key(name)
+        if type(value) is float and isnan(value):
+            value = None
         if key in known and key not in WEAK and key in cells and cells[key] != value:
             raise InputError(source, line, f"two columns are called `{key}`; rename one")
         cells.setdefault(key, value)

@@ -1,12 +1,18 @@
-"""The steps of a trace, and their text."""
+"""The steps of a trace, their text, and the time at which they were logged."""
 
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from acegit.data.feedback import as_text
+from acegit.playbook.change import stored_time
 
+# Outside these years, a number is a duration or a count and not a time.
+_FIRST_SECOND = 10**9
+_LAST_SECOND = 10**10
 # A data URL, or base64 that starts as PNG, JPEG, GIF, WebP or PDF files do.
 _FILE_BYTES = re.compile(
     r"data:([\w.+-]{1,40}/[\w.+-]{1,80});base64,[\w+/=-]*+"
@@ -56,3 +62,18 @@ def from_json(value: object) -> object:
         except ValueError:
             return value
     return value
+
+
+def read_time(value: object) -> str:
+    """Return an ISO 8601 or Unix time as `stored_time` writes it, or "" if it is neither."""
+    text = as_text(value)
+    with suppress(ValueError):
+        for per_second in (1, 10**3, 10**6, 10**9):
+            seconds = float(text) / per_second
+            if _FIRST_SECOND <= seconds < _LAST_SECOND:
+                return stored_time(datetime.fromtimestamp(seconds, UTC))
+        return ""
+    with suppress(ValueError, OverflowError):
+        # A date alone would put the trace before every bullet that was written on its day.
+        return stored_time(datetime.fromisoformat(text)) if ":" in text else ""
+    return ""

@@ -90,7 +90,8 @@ def _find_delimiter(text: str) -> str:
 
 def _find_header(text: str, known: Collection[str]) -> tuple[str, int]:
     """Return the delimiter, and how many lines precede the row with most known names."""
-    best, most = (",", 0), (-1, 0, 0)
+    best = (",", 0)
+    best_rank = (-1, 0, 0)
     for number, line in enumerate(islice(StringIO(text), _MOST_TITLE_ROWS)):
         for delimiter in _DELIMITERS:
             with suppress(csv.Error):
@@ -99,8 +100,10 @@ def _find_header(text: str, known: Collection[str]) -> tuple[str, int]:
                 hits = sum(name in known and name not in WEAK for name in names)
                 weak = len(names & WEAK) if len(names) > 1 and not hits else 0
                 # Of equals the first wins, except that a table beats a title of one cell.
-                if names and (rank := (hits, min(len(names), 2), weak)) > most:
-                    best, most = (delimiter, number), rank
+                rank = (hits, min(len(names), 2), weak)
+                if names and rank > best_rank:
+                    best = (delimiter, number)
+                    best_rank = rank
     return best
 
 

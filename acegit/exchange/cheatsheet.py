@@ -8,7 +8,8 @@ import re
 from acegit.exchange.reading import Reading
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
 
-_OPEN, _CLOSE = "<memory_item>", "</memory_item>"
+_OPEN = "<memory_item>"
+_CLOSE = "</memory_item>"
 _FIRST = re.compile(rf"^[^\S\n]*+{_OPEN}", re.MULTILINE)
 _TAG = re.compile(r"</?(?:description|example)>")
 _COUNT = re.compile(r"^[* \xa0]*+Count:[* \xa0]*+(\d{1,15})[* \xa0]*+$", re.MULTILINE)

@@ -223,7 +223,8 @@ class _Edit:
         self.notices.append(f"{self.export.path}, {place}: {text}")
 
     def change(self) -> Change:
-        added, updated = {}, {}
+        added = {}
+        updated = {}
         for bullet in filter(None, self.bullets.values()):
             old = self.book.bullets.get(bullet.id)
             if old is None:

@@ -38,7 +38,8 @@ _FILE_TITLE = re.compile(
     re.IGNORECASE,
 )
 # Editors wrap a paragraph at a width between these two.
-_NARROWEST, _WIDEST = 55, 125
+_NARROWEST = 55
+_WIDEST = 125
 _SENTENCE_END = re.compile(r"[.!?。\uff01\uff1f][*_`\"')]*$")
 _UNFINISHED = re.compile(
     r"(?:[,;:(\\、\uff0c\uff1a-][*_]*|\b(?:an?|the|and|or|of|to|for|with|by|from|as|is|are|use))$"

@@ -13,7 +13,7 @@ from acegit.store.store import SHALLOW_WARNING, Committed, Store
 def apply(
     store: Store, delta: Delta, branch: str | None = None
 ) -> tuple[Committed | None, list[str]]:
-    """The commit, or None if the delta changes nothing; and a notice for what was left out."""
+    """Return the commit, or None if nothing changes, and a notice for each part left out."""
     notices: list[str] = []
 
     def plan(book: Snapshot, stamp: Stamp) -> Change | None:

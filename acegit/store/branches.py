@@ -34,7 +34,8 @@ def branch_state(store: Store, tip: str, book: Snapshot) -> BranchState:
     fork = store.git.try_run("merge-base", book.commit, tip)
     if fork == tip:
         return BranchState(True, ())
-    theirs, reviewed = _ledger_at(store, tip), reviewed_deltas(store, book)
+    theirs = _ledger_at(store, tip)
+    reviewed = reviewed_deltas(store, book)
     if fork:
         own = theirs.stored.keys() - _ledger_at(store, fork).stored.keys()
     else:  # A shallow clone cannot tell where the branch began.
@@ -65,7 +66,8 @@ def unmerged(store: Store, rev: str = "HEAD") -> list[UnmergedBranch]:
 
     A run is a branch under `ace/`, or any other that learned from a sample and is no trunk.
     """
-    git, book = store.git, store.read(rev)
+    git = store.git
+    book = store.read(rev)
     fields = "--format=%(objectname) %(refname) %(symref)"
     listed = git.text("for-each-ref", fields, "refs/heads", "refs/remotes").splitlines()
     refs = [line.split(" ") for line in listed]
@@ -99,14 +101,14 @@ class RunBranch(NamedTuple):
 
 
 def default_branch(playbook: str, data: str, *settings: object) -> str:
-    """From the data's path, not its content, so that a log that grows keeps its branch."""
+    """Name a run's branch after the data's path, so that a log that grows keeps its branch."""
     stem = "-".join(re.findall("[a-z0-9]+", PurePath(data).stem.lower()))[:30].strip("-")
     digest = hashlib.sha256(json.dumps([data, *settings]).encode()).hexdigest()
     return f"ace/{playbook}/{stem or 'run'}-{digest[:6]}"
 
 
 def open_branch(store: Store, name: str, keys: Collection[str]) -> RunBranch:
-    """A branch is merged once, so after that a run goes on in `<name>-part2`, and so on."""
+    """Return the branch that a run writes to: `name`, or after its merge `<name>-part2`."""
     git = store.git
     if name.startswith("-") or name == "HEAD" or not _is_valid(store, name):
         raise AcegitError(f"{name!r} cannot be the name of a branch")
@@ -114,11 +116,11 @@ def open_branch(store: Store, name: str, keys: Collection[str]) -> RunBranch:
     ref = f"refs/heads/{name}"
     _refuse_clash(store, ref)
     refs = git.text("for-each-ref", "--format=%(refname)", ref, f"{ref}-part*").split()
-    parts = {
-        int(found[1] or 1): candidate.removeprefix("refs/heads/")
-        for candidate in refs
-        if (found := re.fullmatch(rf"{re.escape(ref)}(?:-part([0-9]+))?", candidate))
-    }
+    parts = {}
+    for candidate in refs:
+        found = re.fullmatch(rf"{re.escape(ref)}(?:-part([0-9]+))?", candidate)
+        if found:
+            parts[int(found[1] or 1)] = candidate.removeprefix("refs/heads/")
     if not parts:
         return RunBranch(name, in_head)
     latest = parts[max(parts)]
@@ -137,7 +139,7 @@ def _is_valid(store: Store, name: str) -> bool:
 
 
 def _refuse_clash(store: Store, ref: str) -> None:
-    """Git would refuse it too, but only after the first model calls were paid for."""
+    """Raise if git cannot make this branch, before any model call is paid for."""
     for other in store.git.text("for-each-ref", "--format=%(refname)", "refs/heads").split():
         if other.startswith(f"{ref}/") or ref.startswith(f"{other}/"):
             names = [name.removeprefix("refs/heads/") for name in (ref, other)]

@@ -39,7 +39,7 @@ def own_words(message: str) -> str:
 
 
 def inert(text: str) -> str:
-    """Reads the same, but mentions nobody, closes nothing, skips no CI and forges no trailer."""
+    """Return the text so that it mentions nobody, closes no issue, skips no CI, is no trailer."""
     calm = _SKIP_CI.sub(lambda found: f"({found[1] or found[2]})", printable(text))
     return _ACTIVE.sub("\\g<0>\u200b", calm)
 
@@ -58,5 +58,5 @@ def commit_message(playbook: str, change: Change) -> str:
 
 
 def reasoning_of(body: str) -> str:
-    """A message's body as it was written, without our trailers."""
+    """Return a message's body as it was written, without our trailers."""
     return re.sub(r"(?m)^Ace-\w+: .*\n?", "", body).replace("\u200b", "").strip()

@@ -8,7 +8,7 @@ from acegit.store.store import Committed, Store
 
 
 def compact(store: Store, keep: int) -> Committed | None:
-    """The newest `keep` records stay loose, where stock `git revert` can reach them."""
+    """Pack all but the newest `keep` records, which stock `git revert` can then still undo."""
 
     def plan(book: Snapshot, stamp: Stamp) -> Change | None:
         files = store.reader.ledger_files(book.commit)

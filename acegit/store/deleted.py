@@ -33,7 +33,8 @@ class DeletedFiles:
     """Searches history once; after that, only the commits since one that it remembers."""
 
     def __init__(self, git: Git, reader: Reader) -> None:
-        self._git, self._reader = git, reader
+        self._git = git
+        self._reader = reader
         self._lock = threading.Lock()
         self._known: dict[str, Files] | None = None
         self._shallow = False
@@ -64,9 +65,10 @@ class DeletedFiles:
         return known[book.commit]
 
     def carry(self, parent: str, child: str) -> None:
-        """`child` neither deleted nor restored a file, so there is no need to look again."""
+        """Reuse the search of `parent` for `child`, which neither deleted nor restored a file."""
         with self._lock:
-            if (files := self._memory().get(parent)) is not None:
+            files = self._memory().get(parent)
+            if files is not None:
                 self._remember(child, files, replacing=parent)
 
     def _memory(self) -> dict[str, Files]:
@@ -96,10 +98,10 @@ class DeletedFiles:
         files: Files = {}
         for commits, edits in found:
             for path, before, after in edits:
-                if _is_lost(path, book) and (item := after or before):
-                    files.setdefault(
-                        path, [item.id, commits[0].id if commits and not after else ""]
-                    )
+                item = after or before
+                if item and _is_lost(path, book):
+                    deleted_by = commits[0].id if commits and not after else ""
+                    files.setdefault(path, [item.id, deleted_by])
             if any(edit.path == SETTINGS_FILE and not edit.before for edit in edits):
                 # The playbook was made here. An earlier one of this name is another playbook.
                 return files

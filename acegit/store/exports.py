@@ -103,7 +103,8 @@ def refresh(
         nonlocal result
         book = store.read_with_rejections(tip or "HEAD")
         updates: dict[str, _Update] = {}
-        warnings, problems = [], []
+        warnings = []
+        problems = []
         for export in book.settings.exports:
             try:
                 old = committed_text(git, book.commit, export.path)

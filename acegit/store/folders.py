@@ -59,7 +59,9 @@ def parse_files(git: Git, kind: Kind[T], folder: str, items: Mapping[str, Item])
 
 class Folder(Generic[T]):
     def __init__(self, git: Git, cache: Cache, kind: Kind[T], playbook_folder: str) -> None:
-        self._git, self._cache, self._kind = git, cache, kind
+        self._git = git
+        self._cache = cache
+        self._kind = kind
         self._path = f"{playbook_folder}/{kind.folder}"
         self._lock = threading.Lock()
         self._last: Contents[T] | None = None
@@ -80,8 +82,10 @@ class Folder(Generic[T]):
     def _step(self, last: Contents[T], tree: str) -> Contents[T]:
         changed = self._changed(last.tree, tree)
         if changed is None:
-            last, changed = Contents(None, {}, {}), dict(objects.listing(self._git, tree))
-        values, problems = dict(last.values), dict(last.problems)
+            last = Contents(None, {}, {})
+            changed = dict(objects.listing(self._git, tree))
+        values = dict(last.values)
+        problems = dict(last.problems)
         for name in changed:
             values.pop(name, None)
             problems.pop(name, None)

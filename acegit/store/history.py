@@ -38,8 +38,10 @@ def commits(store: Store, span: Sequence[str], path: str = "", most: int = -1) -
     lines = iter(git.text("rev-list", "--topo-order", "--parents", *span, "--").splitlines())
     touching: list[str] = []
     size = 2 * most if most > 0 else None
-    while (most < 0 or len(touching) < most) and (rows := list(islice(lines, size))):
-        families = [row.split() for row in rows]
+    while most < 0 or len(touching) < most:
+        families = [line.split() for line in islice(lines, size)]
+        if not families:
+            break
         ids = list({commit for family in families for commit in family})
         found = objects.find_all(git, [f"{commit}:{folder_at(commit)}/{path}" for commit in ids])
         held = {c: item and (folder_at(c), item) for c, item in zip(ids, found, strict=True)}
@@ -75,7 +77,9 @@ def _time(seconds: str) -> str:
 def edits_of(store: Store, found: Sequence[Commit], path: str = "") -> dict[str, list[Edit]]:
     """Return what each commit did, by paths inside the playbook's folder. Merges show nothing."""
     edits: dict[str, list[Edit]] = {}
-    for folder in store.reader.folders(found[0].id) if found else ():
+    if not found:
+        return edits
+    for folder in store.reader.folders(found[0].id):
         left = (commit.id for commit in found if commit.id not in edits)
         listed = objects.commit_edits(store.git, left, f"{folder}/{path}")
         edits |= {commit: objects.inside(folder, some) for commit, some in listed}
@@ -104,13 +108,15 @@ def index(store: Store, tip: str) -> list[Row]:
 
     The rows are cached, so only the commits that differ from the last call's are read.
     """
-    git, cache = store.git, store.reader.cache
+    git = store.git
+    cache = store.reader.cache
     saved = None if git.shallow else cache.get("commits")
     rows: list[Row] = []
     span = [tip]
     if saved and saved[0] == tip:
         return list(saved[1])
-    if saved and (others := git.try_run("rev-list", saved[0], f"^{tip}", "--")) is not None:
+    others = git.try_run("rev-list", saved[0], f"^{tip}", "--") if saved else None
+    if saved and others is not None:
         dropped = set(others.split())
         rows = [row for row in saved[1] if row[0] not in dropped]
         span.append(f"^{saved[0]}")
@@ -125,16 +131,19 @@ def _rows(batch: Batch) -> Iterable[Row]:
     for commit in batch.commits:
         files: dict[str, FileChange] = dict.fromkeys(commit.adds, "added")
         if len(batch.commits) == 1:
-            files = {
-                path: "removed" if not after else "edited" if before else "added"
-                for path, before, after in batch.edits
-            }
+            files = {edit.path: _file_change(edit) for edit in batch.edits}
         bullets = {
             path.removeprefix("bullets/").removesuffix(".yaml"): change
             for path, change in files.items()
             if path.startswith("bullets/")
         }
         yield commit.id, _delta_ids(p for p, change in files.items() if change == "added"), bullets
+
+
+def _file_change(edit: Edit) -> FileChange:
+    if not edit.after:
+        return "removed"
+    return "edited" if edit.before else "added"
 
 
 def delta_commits(

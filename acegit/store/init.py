@@ -59,7 +59,7 @@ def init(directory: Path, name: str, example: str | None = None, description: st
 
 
 def scratch_playbook(folder: Path, example: str) -> tuple[Store, str]:
-    """An example in a repository of its own, even inside another one, and its first commit."""
+    """Put an example into a repository of its own. Return it, and its first commit."""
     if not folder.exists() or not any(folder.iterdir()):
         Git.create(folder)
     git = Git.open(folder) if (folder / ".git").exists() else None

@@ -45,12 +45,17 @@ class _Snapshots:
         self._edits = history.edits_of(store, commits)
 
     def difference(self, commit: Commit) -> Difference | None:
-        after = self._at(commit.id) if len(commit.parents) < 2 else None
+        if len(commit.parents) > 1:
+            return None
+        after = self._at(commit.id)
+        if after is None:
+            return None
         parent = commit.parents[0] if commit.parents else None
-        if after and parent and (earlier := self._without_delta(after, commit.id)):
+        earlier = self._without_delta(after, commit.id)
+        if parent and earlier:
             self._last = parent, replace(earlier, commit=parent)
-        before = after and self._at(parent)
-        if not (before and after):
+        before = self._at(parent)
+        if before is None:
             return None
         found = diff(before, after)
         if not after.commit:  # The whole playbook was deleted.
@@ -64,7 +69,8 @@ class _Snapshots:
 
     def _without_delta(self, book: Snapshot, commit: str) -> Snapshot | None:
         """Return the playbook before a commit, if that only added bullets and the last record."""
-        edits, records = self._edits.get(commit, []), book.ledger.records
+        edits = self._edits.get(commit, [])
+        records = book.ledger.records
         if not records or any(edit.before for edit in edits):
             return None
         last = records[-1]

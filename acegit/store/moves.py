@@ -27,10 +27,12 @@ def find_moves(git: Git, cache: Cache, folder: str, tip: str) -> list[Move]:
     if saved and git.try_run("rev-list", "-1", f"{tip}...{saved[0]}", "--", settings) == "":
         moves = [Move(*row) for row in saved[1]]
     else:
-        moves, start = [], tip
+        moves = []
+        start = tip
         while move := _last_move(git, folder, start):
             moves.append(move)
-            folder, start = move.old, f"{move.commit}^"
+            folder = move.old
+            start = f"{move.commit}^"
     if not git.shallow:
         cache.put("moves", (tip, moves))
     return moves

@@ -68,7 +68,8 @@ def names_in(git: Git, tree: str) -> list[str]:
 
 class Reader:
     def __init__(self, git: Git, name: str) -> None:
-        self._git, self._name = git, name
+        self._git = git
+        self._name = name
         self.folder = f"{ROOT}/{name}"
         self.cache = Cache(git.state, name)
         self._bullets = Folder(git, self.cache, BULLETS, self.folder)
@@ -105,7 +106,8 @@ class Reader:
 
     def edits(self, before: str, after: str) -> list[Edit]:
         """Compare two whole commits, as if the playbook had its present folder in both."""
-        old, new = self.folder_at(before), self.folder_at(after)
+        old = self.folder_at(before)
+        new = self.folder_at(after)
         found = objects.edits(self._git, before, after)
         if old == new == self.folder:
             return found
@@ -115,7 +117,8 @@ class Reader:
 
     def edits_inside(self, before: str, after: str) -> list[Edit]:
         """Compare the playbook at two commits, by paths inside its folder."""
-        old, new = self.folder_at(before), self.folder_at(after)
+        old = self.folder_at(before)
+        new = self.folder_at(after)
         if old == new or not (self.exists(before) and self.exists(after)):
             folder = new if self.exists(after) else old
             return objects.inside(folder, objects.edits(self._git, before, after, f"{folder}/"))
@@ -184,7 +187,8 @@ class Reader:
         return found
 
     def _read_settings(self, item: Item) -> tuple[Settings, list[InputError]]:
-        if item not in self._settings and (saved := self.cache.get("settings")):
+        saved = None if item in self._settings else self.cache.get("settings")
+        if saved:
             self._settings[Item(*saved[0])] = _SETTINGS.thaw(saved[1])
         if item not in self._settings:
             found = parse_files(self._git, _SETTINGS, self.folder, {SETTINGS_FILE: item})
@@ -199,8 +203,10 @@ class Reader:
             return [record for file in self._ledger.at(tree).values.values() for record in file]
 
         # A process that only renders can do without the records, which grow without end.
-        first_read, self._first_read = self._first_read, False
-        if first_read and (saved := self.cache.get("counts")) and saved[0] == tree:
+        first_read = self._first_read
+        self._first_read = False
+        saved = self.cache.get("counts") if first_read else None
+        if saved and saved[0] == tree:
             votes = {(i, origin): (helpful, harmful) for i, origin, helpful, harmful in saved[1]}
             folds = tuple(Fold(Bullet(*row), *into) for row, *into in saved[2])
             return Ledger(load, Totals(votes, folds)), {}

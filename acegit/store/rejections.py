@@ -53,13 +53,13 @@ def reverted(
 
 
 def rejected_wording(bullet: Bullet) -> Bullet:
-    """A turned-down rewrite, under an id of its own: the bullet lives on with its old text."""
+    """Return a rejected rewrite under an id of its own, as the bullet keeps its old text."""
     mark = hashlib.sha256(bullet.content.encode()).hexdigest()[:6]
     return Bullet(f"{bullet.id[:90]}-{mark}", bullet.content, origin=bullet.origin)
 
 
 def unfolded(book: Snapshot, lost_records: Mapping[str, Record]) -> tuple[tuple[str, str], ...]:
-    """The pairs whose fold was reverted, where the ledger does not say so yet."""
+    """Return the pairs whose fold was reverted, where the ledger does not say so yet."""
     pairs = {(f.bullet.id, f.into) for record in lost_records.values() for f in record.folds}
     if pairs:
         pairs -= {pair for record in book.ledger.records for pair in record.apart}

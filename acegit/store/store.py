@@ -69,7 +69,8 @@ class Store:
     def read_with_rejections(self, rev: str = "HEAD") -> Snapshot:
         """Read a revision with all that a person removed or unfolded, if only in history."""
         book = self.read(rev)
-        lost, reason = self.deleted.at(book), partial(self.deleted.reason, book)
+        lost = self.deleted.at(book)
+        reason = partial(self.deleted.reason, book)
         found = rejections.deleted(book, lost.bullets, reason)
         found |= rejections.reverted(book, *lost, reason)
         apart = rejections.unfolded(book, lost.records)
@@ -85,7 +86,7 @@ class Store:
     def write_all(
         self, plans: Sequence[Plan], branch: str | None = None, start: str = "HEAD"
     ) -> list[Committed | None]:
-        """One commit per plan, in order and in one move. Each plan sees the earlier ones' work."""
+        """Commit each plan, and move the branch once. Each plan sees the earlier ones' work."""
         landed: list[Committed | None] = []
 
         def build(tip: str | None) -> str | None:
@@ -96,23 +97,28 @@ class Store:
         return landed
 
     def build(self, plan: Plan, parent: str) -> Committed | None:
-        """The commit alone, on no branch yet. For use inside `refs.advance`."""
+        """Make the commit, but move no branch. For use inside `refs.advance`."""
         return self._build_all([plan], parent)[0]
 
     def _build_all(self, plans: Sequence[Plan], parent: str) -> list[Committed | None]:
-        book, stored = self.read_with_rejections(parent), self.read(parent)
+        book = self.read_with_rejections(parent)
+        stored = self.read(parent)
+        latest = self._next_time(book)
         changes: dict[int, Change] = {}
         steps = []
-        latest, last = self._next_time(book), None
         for index, plan in enumerate(plans):
-            book, last = last.applied_to(book) if last else book, None
+            if index - 1 in changes:
+                book = changes[index - 1].applied_to(book)
             stamp = new_stamp(latest)
-            if change := plan(book, stamp):
-                last = self._guarded(
-                    change if changes else self._with_findings(change, stored), book
-                )
-                changes[index], latest = last, stamp.at()
-                steps.append((commit_message(self.name, last), self._files(last, stored)))
+            change = plan(book, stamp)
+            if change is None:
+                continue
+            if not changes:
+                change = self._with_history(change, stored)
+            change = self._redacted(change, book)
+            changes[index] = change
+            latest = stamp.at()
+            steps.append((commit_message(self.name, change), self._files(change, stored)))
         if not steps:
             return [None] * len(plans)
         commits = dict(zip(changes, objects.build_chain(self.git, parent, steps), strict=True))
@@ -147,20 +153,22 @@ class Store:
         paths = (f"{self.folder}/{part}" for part in parts)
         return bool(self.git.root and self.git.try_run(*status, *paths))
 
-    def _with_findings(self, change: Change, stored: Snapshot) -> Change:
+    def _with_history(self, change: Change, stored: Snapshot) -> Change:
         """Save what only history knows, so that a shallow clone knows it too."""
-        lost, reason = self.deleted.at(stored), partial(self.deleted.reason, stored)
+        lost = self.deleted.at(stored)
+        reason = partial(self.deleted.reason, stored)
         deleted = rejections.deleted(stored, lost.bullets, reason)
         # The ledger shows that a file was deleted, but not why.
         found = {i: r for i, r in deleted.items() if r.reason != rejections.DELETED}
         found |= rejections.reverted(stored, *lost, reason)
         unsaved = {i: r for i, r in found.items() if not change.bullets.get(i)}
         record = change.record
-        if record and (apart := rejections.unfolded(stored, lost.records)):
+        apart = rejections.unfolded(stored, lost.records)
+        if record and apart:
             record = record._replace(apart=tuple(dict.fromkeys((*record.apart, *apart))))
         return replace(change, record=record, rejected={**unsaved, **change.rejected})
 
-    def _guarded(self, change: Change, book: Snapshot) -> Change:
+    def _redacted(self, change: Change, book: Snapshot) -> Change:
         from acegit.playbook.redact import Redactor
 
         # Ids become paths, and some come from files that other tools wrote.

@@ -22,12 +22,13 @@ def revert_bullet(book: Snapshot, bullet_id: str, reason: str, stamp: Stamp) -> 
 
 def revert_bullets(book: Snapshot, ids: Sequence[str], reason: str, stamp: Stamp) -> Change | None:
     """Reject these bullets. One that is rejected already takes the new reason, if there is one."""
-    draft = _Draft(book, stamp, reason or "A person reverted it.")
+    draft = _Undo(book, stamp, reason or "A person reverted it.")
     # Survivors first, so that a twin that is named with its pinned survivor is no obstacle.
     for bullet_id in sorted(ids, key=lambda i: i not in book.bullets):
+        old = book.rejected.get(bullet_id)
         if book.find(bullet_id):
             draft.remove(bullet_id)
-        elif reason and (old := book.rejected.get(bullet_id)) and old.reason != reason:
+        elif reason and old and old.reason != reason:
             draft.turn_down(old.bullet)
     named = [r.bullet for i, r in draft.rejected.items() if r and (i in ids or i in draft.bullets)]
     if len(named) == 1:
@@ -49,7 +50,7 @@ def revert_deltas(
     `before` is the playbook that they were applied to. With `after`, what a person edited
     by hand between the two is undone as well.
     """
-    draft = _Draft(book, stamp, reason or "A person reverted its commit.")
+    draft = _Undo(book, stamp, reason or "A person reverted its commit.")
     counting = {record.id for record in book.ledger.records}
     records = [record for record in records if record.id in counting]
     draft.undoes = [record.id for record in records]
@@ -57,7 +58,8 @@ def revert_deltas(
     touched += [fold.bullet.id for record in records for fold in record.folds]
     edited = _edited(before, after) if after else []
     for bullet_id in dict.fromkeys([*touched, *edited]):
-        old, now = before.bullets.get(bullet_id), book.bullets.get(bullet_id)
+        old = before.bullets.get(bullet_id)
+        now = book.bullets.get(bullet_id)
         left = after.bullets.get(bullet_id) if after else None
         rewritten = any(bullet_id in record.updated for record in records)
         if old is None:
@@ -71,7 +73,8 @@ def revert_deltas(
             draft.rewrite(now, old._replace(pinned=now.pinned) if now != left else old)
         elif now.content != old.content and (left or rewritten):
             draft.notices.append(f"{bullet_id} has been rewritten since, and stays as it is")
-    for bullet_id in after.rejected.keys() - before.rejected.keys() if after else ():
+    newly_rejected = after.rejected.keys() - before.rejected.keys() if after else set()
+    for bullet_id in newly_rejected:
         # A delta also saves what an earlier `git revert` removed, and that stays rejected.
         if bullet_id in book.rejected and any(bullet_id in r.removed for r in records):
             draft.rejected[bullet_id] = None
@@ -81,7 +84,7 @@ def revert_deltas(
 def reject_branch(
     book: Snapshot, base: Snapshot, branch: Snapshot, name: str, reason: str, stamp: Stamp
 ) -> Change | None:
-    draft = _Draft(book, stamp, reason or f"A person turned down {name}.")
+    draft = _Undo(book, stamp, reason or f"A person turned down {name}.")
     offered = [r.bullet for i, r in branch.rejected.items() if i not in base.rejected]
     for bullet in branch.bullets.values():
         old = base.bullets.get(bullet.id)
@@ -117,7 +120,7 @@ def restore_bullet(
             f"{book.name} never had a bullet {one_line(bullet_id, 60)}; "
             "`acegit list --rejected` shows the rejected ones"
         )
-    draft = _Draft(book, stamp, "")
+    draft = _Undo(book, stamp, "")
     draft.restore(bullet)
     for twin in book.turned_down:
         if text_key(twin.content) == text_key(bullet.content):
@@ -134,9 +137,11 @@ def _edited(before: Snapshot, after: Snapshot) -> list[str]:
     return sorted(i for i in ids if before.bullets.get(i) != after.bullets.get(i))
 
 
-class _Draft:
+class _Undo:
     def __init__(self, book: Snapshot, stamp: Stamp, reason: str) -> None:
-        self.book, self.stamp, self.reason = book, stamp, reason
+        self.book = book
+        self.stamp = stamp
+        self.reason = reason
         self.bullets: dict[str, Bullet | None] = {}
         self.rejected: dict[str, Rejection | None] = {}
         self.added: dict[str, str] = {}
@@ -147,7 +152,7 @@ class _Draft:
         self.notices: list[str] = []
 
     def remove(self, bullet_id: str) -> None:
-        """A folded lesson lives on in its survivor, so that is the one to go."""
+        """Reject a bullet, or if it was folded, the survivor that now holds its lesson."""
         bullet = self.book.find(bullet_id)
         if bullet is None or bullet.id in self.bullets:
             return
@@ -176,7 +181,8 @@ class _Draft:
         first = Bullet(bullet.id, self.book.ledger.first_texts.get(bullet.id, bullet.content))
         for rejected_id in {bullet.id, rejected_wording(first).id} & self.book.rejected.keys():
             self.rejected[rejected_id] = None
-        if survivor := self.book.find(bullet.id):
+        survivor = self.book.find(bullet.id)
+        if survivor:
             self.apart.append((bullet.id, survivor.id))
         self.lines.append(f"Restored {bullet.id}: {one_line(bullet.content, 200)}")
 

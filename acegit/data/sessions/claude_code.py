@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from acegit.data.rows import objects_in
 from acegit.data.sessions.events import (
-    Event,
+    LogEvent,
     Origin,
     Record,
     Records,
     mapping,
-    mappings,
     own_words,
     string,
     texts_of,
@@ -44,8 +44,9 @@ def recognises(record: Record) -> bool:
     )
 
 
-def events(records: Records) -> Iterator[Event]:
-    started, folder = False, ""
+def events(records: Records) -> Iterator[LogEvent]:
+    started = False
+    folder = ""
     for line, record in records:
         # In a subagent's conversation the user is another agent.
         if record.get("isSidechain") or record.get("parent_tool_use_id"):
@@ -56,12 +57,13 @@ def events(records: Records) -> Iterator[Event]:
         origin = Origin(line, session, time, folder, string(record.get("uuid")))
         if folder and not started:
             started = True
-            yield Event("start", origin)
-        content, kind = mapping(record.get("message")).get("content"), record.get("type")
+            yield LogEvent("start", origin)
+        content = mapping(record.get("message")).get("content")
+        kind = record.get("type")
         if kind == "assistant" and not record.get("isApiErrorMessage"):
             yield from assistant_events(origin, content)
         elif kind == "user":
-            yield from (_result(origin, p) for p in mappings(content) if "tool_use_id" in p)
+            yield from (_result(origin, p) for p in objects_in(content) if "tool_use_id" in p)
             if _is_typed(record):
                 yield from _said(origin, content)
         elif kind == "attachment":
@@ -71,12 +73,13 @@ def events(records: Records) -> Iterator[Event]:
                 yield from _said(origin, queued.get("prompt"))
 
 
-def assistant_events(origin: Origin, content: object) -> Iterator[Event]:
+def assistant_events(origin: Origin, content: object) -> Iterator[LogEvent]:
     """Yield the words and the tool calls of an Anthropic message."""
-    yield from (Event("agent", origin, text) for text in texts_of(content))
-    for part in mappings(content):
+    yield from (LogEvent("agent", origin, text) for text in texts_of(content))
+    for part in objects_in(content):
         if part.get("type") == "tool_use":
-            name, call = string(part.get("name")), string(part.get("id"))
+            name = string(part.get("name"))
+            call = string(part.get("id"))
             yield tool_call(origin, name, part.get("input"), call)
 
 
@@ -85,34 +88,36 @@ def _is_typed(record: Record) -> bool:
     return by_person and not (record.get("isMeta") or record.get("isCompactSummary"))
 
 
-def _said(origin: Origin, content: object) -> Iterator[Event]:
+def _said(origin: Origin, content: object) -> Iterator[LogEvent]:
     words = []
     for text in texts_of(content):
         if text.startswith(_INTERRUPTED):
-            yield Event("stopped", origin)
+            yield LogEvent("stopped", origin)
             text = text.partition("]")[2]
         if text.startswith("<command-"):
             text = " ".join(_SLASH_COMMAND.findall(text))
         if not text.startswith(_GENERATED):
             words.append(own_words(text))
-    if said := "\n".join(filter(None, words)):
-        yield Event("person", origin, said)
+    said = "\n".join(filter(None, words))
+    if said:
+        yield LogEvent("person", origin, said)
 
 
-def _result(origin: Origin, part: Record) -> Event:
-    text, call = own_words("\n".join(texts_of(part.get("content")))), string(part["tool_use_id"])
+def _result(origin: Origin, part: Record) -> LogEvent:
+    text = own_words("\n".join(texts_of(part.get("content"))))
+    call = string(part["tool_use_id"])
     if not part.get("is_error"):
-        return Event("worked", origin, text, call)
+        return LogEvent("worked", origin, text, call)
     if text.startswith(_REFUSED) or _DENIED.match(text):
         reason = _REASON.search(text)
         words = reason[1].partition("\n\nNote: The user's next message")[0] if reason else ""
         # The person chose to discuss the agent's question, which is no refusal.
         is_discussion = words.startswith("The user wants to clarify")
         return (
-            Event("worked", origin, "", call)
+            LogEvent("worked", origin, "", call)
             if is_discussion
-            else Event("refused", origin, words, call)
+            else LogEvent("refused", origin, words, call)
         )
     if text.startswith(_INTERRUPTED):
-        return Event("stopped", origin)
-    return Event("failed", origin, text or "\n".join(texts_of(part.get("content"))), call)
+        return LogEvent("stopped", origin)
+    return LogEvent("failed", origin, text or "\n".join(texts_of(part.get("content"))), call)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from acegit.data.sessions.events import (
-    Event,
+    LogEvent,
     Origin,
     Record,
     Records,
@@ -35,38 +35,44 @@ def recognises(record: Record) -> bool:
     return is_wrapped or record == {"record_type": "state"}
 
 
-def events(records: Records) -> Iterator[Event]:
+def events(records: Records) -> Iterator[LogEvent]:
     session = folder = ""
     # A long command ends in a later call, which names only its process.
     processes: dict[str, str] = {}
     polls: dict[str, str] = {}
     for line, record in records:
-        item, wrapper = mapping(record.get("payload")) or record, record.get("type")
+        item = mapping(record.get("payload")) or record
+        wrapper = record.get("type")
         if not session and (wrapper == "session_meta" or "instructions" in record):
             if "subagent" in mapping(item.get("source")):
                 return
             session = string(item.get("id"))
-        known, folder = folder, _folder(wrapper, item) or folder
+        known = folder
+        folder = _folder(wrapper, item) or folder
         origin = Origin(line, session, time_of(record.get("timestamp")), folder)
         if folder and not known:
-            yield Event("start", origin)
-        kind, call = string(item.get("type")), string(item.get("call_id"))
+            yield LogEvent("start", origin)
+        kind = string(item.get("type"))
+        call = string(item.get("call_id"))
         if wrapper == "event_msg":
             # The other events repeat the items.
             if kind == "turn_aborted" and item.get("reason", "interrupted") == "interrupted":
-                yield Event("stopped", origin)
+                yield LogEvent("stopped", origin)
         elif kind == "message":
             yield from _message(origin, item)
         elif kind in _CALLS:
             arguments = from_json(item.get("arguments") or item.get("input") or item.get("action"))
-            if started := processes.pop(str(mapping(arguments).get("session_id")), None):
+            started = processes.pop(str(mapping(arguments).get("session_id")), None)
+            if started:
                 polls[call] = started
             else:
                 yield tool_call(origin, string(item.get("name")) or "shell", arguments, call)
         elif kind.removesuffix("_output") in _CALLS:
-            call, output = polls.pop(call, call), item.get("output")
+            call = polls.pop(call, call)
+            output = item.get("output")
             text = "\n".join(texts_of(mapping(output).get("content", output)))
-            if running := _RUNNING.search(text.partition("\nOutput:")[0]):
+            running = _RUNNING.search(text.partition("\nOutput:")[0])
+            if running:
                 processes[running[1]] = call
             else:
                 yield _result(origin, text, call)
@@ -81,33 +87,36 @@ def _folder(wrapper: object, item: Record) -> str:
     return ""
 
 
-def _message(origin: Origin, item: Record) -> Iterator[Event]:
+def _message(origin: Origin, item: Record) -> Iterator[LogEvent]:
     texts = texts_of(item.get("content"))
     if item.get("role") == "assistant":
-        yield from (Event("agent", origin, text) for text in texts)
+        yield from (LogEvent("agent", origin, text) for text in texts)
     elif item.get("role") == "user":
         if any(text.startswith("<turn_aborted>") for text in texts):
-            yield Event("stopped", origin)
+            yield LogEvent("stopped", origin)
         typed = (
             own_words(text.rpartition(_REQUEST)[2])
             for text in texts
             if not text.startswith((*_GENERATED, "<image", "</image"))
         )
-        if said := "\n".join(filter(None, typed)):
-            yield Event("person", origin, said)
+        said = "\n".join(filter(None, typed))
+        if said:
+            yield LogEvent("person", origin, said)
 
 
-def _result(origin: Origin, text: str, call: str) -> Event:
+def _result(origin: Origin, text: str, call: str) -> LogEvent:
     wrapped = mapping(from_json(text))
     header, _, output = text.partition("\nOutput:")
     if "exit_code" in (metadata := mapping(wrapped.get("metadata"))):
-        failed, text = metadata["exit_code"] != 0, string(wrapped.get("output"))
+        failed = metadata["exit_code"] != 0
+        text = string(wrapped.get("output"))
     elif status := _EXIT.search(header):
-        failed, text = int(status[1]) != 0, output.strip()
+        failed = int(status[1]) != 0
+        text = output.strip()
     else:
         failed = bool(_FAILED.match(text))
         if _REFUSED.match(text):
-            return Event("refused", origin, "", call)
+            return LogEvent("refused", origin, "", call)
     if _ABORTED.match(text):
-        return Event("stopped", origin)
-    return Event("failed" if failed else "worked", origin, text, call)
+        return LogEvent("stopped", origin)
+    return LogEvent("failed" if failed else "worked", origin, text, call)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from acegit.data.sessions.events import Event
+from acegit.data.sessions.events import LogEvent
 
 _MOST_TRIES = 4
 # When one of these fails, that is its answer; when it works, it has mended nothing.
@@ -20,12 +20,12 @@ _MISUSE = re.compile(
 
 
 @dataclass
-class Failure:
+class FailedCommand:
     """A command that failed, and the calls and results since."""
 
-    command: Event
-    result: Event
-    since: list[Event] = field(default_factory=list)
+    command: LogEvent
+    result: LogEvent
+    since: list[LogEvent] = field(default_factory=list)
 
     @property
     def is_misuse(self) -> bool:
@@ -44,8 +44,10 @@ class Failure:
         if self.is_misuse:
             # After an install, the command itself is still to come.
             return not re.search(r"\b(?:install|add|sync|ci)\b", command)
-        before, after = _words(self.command.text), _words(command)
-        old, new = set(before), set(after)
+        before = _words(self.command.text)
+        after = _words(command)
+        old = set(before)
+        new = set(after)
         if 2 * len(old & new) < max(min(len(old), len(new)), len(old | new) / 2):
             return False
         # The same program with other operands is the agent's next job.

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from acegit.data.sessions.claude_code import assistant_events
-from acegit.data.sessions.events import Event, Origin, Record, Records, mapping, own_words, texts_of
+from acegit.data.sessions.events import (
+    LogEvent,
+    Origin,
+    Record,
+    Records,
+    mapping,
+    own_words,
+    texts_of,
+)
 from acegit.playbook.change import stored_time
 
 # <timestamp>Tuesday, Jul 28, 2026, 12:06 PM (UTC+5:30)</timestamp>
@@ -17,22 +25,25 @@ def recognises(record: Record) -> bool:
     return is_bare and isinstance(mapping(record["message"]).get("content"), list)
 
 
-def events(records: Records) -> Iterator[Event]:
+def events(records: Records) -> Iterator[LogEvent]:
     for line, record in records:
-        origin, content = Origin(line), mapping(record.get("message")).get("content")
+        origin = Origin(line)
+        content = mapping(record.get("message")).get("content")
         if record.get("role") == "assistant":
             yield from assistant_events(origin, content)
         elif record.get("role") == "user":
             text = "\n".join(texts_of(content))
             typed = text.rpartition("<user_query>")[2].partition("</user_query>")[0]
-            if said := own_words(typed):
-                yield Event("person", Origin(line, time=_time(text)), said)
+            said = own_words(typed)
+            if said:
+                yield LogEvent("person", Origin(line, time=_time(text)), said)
         elif record.get("type") == "turn_ended" and "abort" in str(list(record.values())):
-            yield Event("stopped", origin)
+            yield LogEvent("stopped", origin)
 
 
 def _time(text: str) -> str:
-    if not (found := _TIME.search(text)):
+    found = _TIME.search(text)
+    if not found:
         return ""
     local, sign, hours, minutes = found.groups()
     offset = f"{sign or '+'}{hours or '0':0>2}{minutes or '00'}"

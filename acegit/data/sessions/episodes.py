@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from acegit.data.sessions.commands import Failure, is_lookup
+from acegit.data.sessions.commands import FailedCommand, is_lookup
 from acegit.data.sessions.corrections import is_correction, only_resumes
-from acegit.data.sessions.events import Event
+from acegit.data.sessions.events import LogEvent
 from acegit.text import shorten
 
 Cause = Literal["correction", "interruption", "refusal", "recovery"]
@@ -28,12 +28,12 @@ class Episode(NamedTuple):
     cause: Cause
     request: str
     """What the person had asked for."""
-    steps: tuple[Event, ...]
-    last: Event
+    steps: tuple[LogEvent, ...]
+    last: LogEvent
     """The person's words, a refusal without any, or the result of the command that worked."""
 
 
-def cut(events: Iterable[Event]) -> Iterator[Episode]:
+def cut(events: Iterable[LogEvent]) -> Iterator[Episode]:
     cutter = _Cutter()
     for event in events:
         yield from cutter.take(event._replace(text=shorten(event.text, _LONGEST_TEXT)))
@@ -42,16 +42,16 @@ def cut(events: Iterable[Event]) -> Iterator[Episode]:
 class _Cutter:
     def __init__(self) -> None:
         self.request = ""
-        self.steps: deque[Event] = deque(maxlen=_STEPS)
-        self.calls: dict[str, Event] = {}
+        self.steps: deque[LogEvent] = deque(maxlen=_STEPS)
+        self.calls: dict[str, LogEvent] = {}
         self.has_acted = False
         """Whether the agent has done anything since the person last spoke."""
         self.messages_since_edit = _MESSAGES_ON_AN_EDIT
-        self.halt: Event | None = None
+        self.halt: LogEvent | None = None
         """A refusal or an interruption that waits for the person's reason."""
-        self.failure: Failure | None = None
+        self.failure: FailedCommand | None = None
 
-    def take(self, event: Event) -> Iterator[Episode]:
+    def take(self, event: LogEvent) -> Iterator[Episode]:
         if event.kind == "person":
             yield from self._hear(event)
         elif event.kind == "stopped":
@@ -63,8 +63,10 @@ class _Cutter:
         elif event.kind != "start":
             self._act(event)
 
-    def _hear(self, said: Event) -> Iterator[Episode]:
-        halt, self.halt, self.failure = self.halt, None, None
+    def _hear(self, said: LogEvent) -> Iterator[Episode]:
+        halt = self.halt
+        self.halt = None
+        self.failure = None
         cause: Cause | None = None
         if halt and halt.kind == "refused" and only_resumes(said.text):
             yield self._episode("refusal", halt)
@@ -81,12 +83,12 @@ class _Cutter:
         self.has_acted = False
         self.messages_since_edit += 1
 
-    def _corrects(self, said: Event) -> bool:
+    def _corrects(self, said: LogEvent) -> bool:
         is_repeat = self.steps[-1].kind == "person" and self.steps[-1].text == said.text
         after_edit = self.messages_since_edit < _MESSAGES_ON_AN_EDIT
         return not is_repeat and is_correction(said.text, after_edit=after_edit)
 
-    def _refused(self, refusal: Event) -> Iterator[Episode]:
+    def _refused(self, refusal: LogEvent) -> Iterator[Episode]:
         call = self.calls.pop(refusal.call, None)
         # The other calls of a batch are refused with the first, for the same reason.
         if not self.has_acted or (self.halt and self.halt.kind == "refused" and not refusal.text):
@@ -99,7 +101,7 @@ class _Cutter:
             yield self._episode("refusal", refusal)
             self.has_acted = False
 
-    def _act(self, event: Event) -> None:
+    def _act(self, event: LogEvent) -> None:
         self.has_acted = True
         self.steps.append(event)
         if event.kind != "agent":
@@ -111,7 +113,7 @@ class _Cutter:
             # A test that passes once the code is changed tells of this task only.
             self.failure = self.failure if self.failure and self.failure.is_misuse else None
 
-    def _result(self, result: Event) -> Iterator[Episode]:
+    def _result(self, result: LogEvent) -> Iterator[Episode]:
         call = self.calls.pop(result.call, None)
         is_command = call is not None and call.kind == "command" and not is_lookup(call.text)
         # What the agent read is left out: it is long, and the likeliest place for a secret.
@@ -131,8 +133,8 @@ class _Cutter:
         elif failure:
             failure.since += [call, result]
         elif result.kind == "failed":
-            failure = Failure(call, result)
+            failure = FailedCommand(call, result)
         self.failure = failure
 
-    def _episode(self, cause: Cause, last: Event) -> Episode:
+    def _episode(self, cause: Cause, last: LogEvent) -> Episode:
         return Episode(cause, self.request, tuple(self.steps), last)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from acegit.data.feedback import as_text
+from acegit.data.rows import objects_in
 from acegit.playbook.change import stored_time
 
 Record = Mapping[str, object]
@@ -35,7 +36,7 @@ class Origin(NamedTuple):
     """The record's own id, which its copy in a resumed session shares."""
 
 
-class Event(NamedTuple):
+class LogEvent(NamedTuple):
     """One step of a session.
 
     `command`, `edit` and `call` are tool calls; `worked`, `failed` and `refused` are their results.
@@ -51,13 +52,16 @@ class Event(NamedTuple):
 
 def own_words(text: str) -> str:
     """Return a user message without the blocks that the tool put into it."""
-    kept, position, unclosed = [], 0, set()
+    kept = []
+    position = 0
+    unclosed = set()
     text = re.sub(r"(</[a-z]+[_-][\w-]+>)(?=<)", "\\1\n", text)
     for found in _INJECTED.finditer(text):
         tag = found[1] or found[2]
         if found.start() < position or tag in unclosed:
             continue
-        if (end := text.find(f"</{tag}>", found.end())) < 0:
+        end = text.find(f"</{tag}>", found.end())
+        if end < 0:
             unclosed.add(tag)
             continue
         kept.append(text[position : found.start()])
@@ -69,17 +73,13 @@ def mapping(value: object) -> Record:
     return value if isinstance(value, dict) else {}
 
 
-def mappings(value: object) -> list[Record]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
 def string(value: object) -> str:
     return as_text(value) if isinstance(value, str) else ""
 
 
 def texts_of(content: object) -> list[str]:
     """Return the texts of a message's content, without its images and thoughts."""
-    parts = [part.get("text") for part in mappings(content) if not part.get("thought")]
+    parts = [part.get("text") for part in objects_in(content) if not part.get("thought")]
     return [text for text in map(string, [content, *parts]) if text]
 
 
@@ -90,18 +90,19 @@ def time_of(value: object) -> str:
         return ""
 
 
-def tool_call(origin: Origin, name: str, arguments: object, call: str) -> Event:
+def tool_call(origin: Origin, name: str, arguments: object, call: str) -> LogEvent:
     """Return a call as a shell command, an edit of a file, or any other call."""
-    given, lower = mapping(arguments), name.lower()
+    given = mapping(arguments)
+    lower = name.lower()
     command = given.get("command") or given.get("cmd")
     if command and re.search("bash|shell|exec|terminal", lower):
         if isinstance(command, list):
             is_wrapped = len(command) == 3 and command[1] in ("-c", "-lc", "-Command")
             command = " ".join(map(as_text, command[2:] if is_wrapped else command))
         text = as_text(command)
-        return Event("edit" if text.startswith("apply_patch") else "command", origin, text, call)
+        return LogEvent("edit" if text.startswith("apply_patch") else "command", origin, text, call)
     # Not as JSON, whose escapes would hide a secret from the redactor.
     listed = ", ".join(f"{key}: {as_text(value)}" for key, value in given.items())
     is_edit = re.fullmatch(r"(multi|notebook)?edit|write(_file)?|(str)?replace|apply_?patch", lower)
     text = f"{name}({listed or as_text(arguments or None)})"
-    return Event("edit" if is_edit else "call", origin, as_text(text), call)
+    return LogEvent("edit" if is_edit else "call", origin, as_text(text), call)

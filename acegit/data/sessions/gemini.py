@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from acegit.data.rows import objects_in
 from acegit.data.sessions.events import (
-    Event,
+    LogEvent,
     Origin,
     Record,
     Records,
     mapping,
-    mappings,
     own_words,
     string,
     texts_of,
@@ -26,7 +26,7 @@ def recognises(record: Record) -> bool:
     return "sessionId" in record and "projectHash" in record
 
 
-def events(records: Records) -> Iterator[Event]:
+def events(records: Records) -> Iterator[LogEvent]:
     session = ""
     # A message is written again whenever it gains a tool call.
     seen: set[tuple[str, str, str]] = set()
@@ -35,36 +35,38 @@ def events(records: Records) -> Iterator[Event]:
             return
         session = session or string(record.get("sessionId"))
         batch = mapping(record.get("$set")) or record
-        for message in mappings(batch.get("messages")) or [record]:
-            name, time = string(message.get("id")), time_of(message.get("timestamp"))
+        for message in objects_in(batch.get("messages")) or [record]:
+            name = string(message.get("id"))
+            time = time_of(message.get("timestamp"))
             for event in _message(Origin(line, session, time, "", name), message):
                 if not name or (key := (name, event.kind, event.call)) not in seen:
                     seen.update([key] if name else ())
                     yield event
 
 
-def _message(origin: Origin, message: Record) -> Iterator[Event]:
+def _message(origin: Origin, message: Record) -> Iterator[LogEvent]:
     text = "\n".join(texts_of(message.get("displayContent") or message.get("content")))
     if message.get("type") == "user":
-        if said := own_words(text.partition(_ATTACHED)[0]):
-            yield Event("person", origin, said)
+        said = own_words(text.partition(_ATTACHED)[0])
+        if said:
+            yield LogEvent("person", origin, said)
     elif message.get("type") == "info" and text.startswith("Request cancelled"):
-        yield Event("stopped", origin)
+        yield LogEvent("stopped", origin)
     elif message.get("type") == "gemini":
         if text:
-            yield Event("agent", origin, text)
-        for number, call in enumerate(mappings(message.get("toolCalls"))):
+            yield LogEvent("agent", origin, text)
+        for number, call in enumerate(objects_in(message.get("toolCalls"))):
             name = string(call.get("id")) or str(number)
             yield tool_call(origin, string(call.get("name")), call.get("args"), name)
             yield from _result(origin, call, name)
 
 
-def _result(origin: Origin, call: Record, name: str) -> Iterator[Event]:
-    parts = (mapping(part.get("functionResponse")) for part in mappings(call.get("result")))
+def _result(origin: Origin, call: Record, name: str) -> Iterator[LogEvent]:
+    parts = (mapping(part.get("functionResponse")) for part in objects_in(call.get("result")))
     responses = (mapping(part.get("response")) for part in parts)
     text = "\n".join(string(one.get("output") or one.get("error")) for one in responses)
     if call.get("status") == "cancelled":
-        yield Event("refused", origin, "", name)
+        yield LogEvent("refused", origin, "", name)
     elif call.get("status") in ("success", "error"):
         failed = call["status"] == "error" or _EXIT.search(text)
-        yield Event("failed" if failed else "worked", origin, text, name)
+        yield LogEvent("failed" if failed else "worked", origin, text, name)

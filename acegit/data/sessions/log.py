@@ -11,7 +11,7 @@ from typing import NamedTuple, TextIO
 
 from acegit.data.data_file import unreadable
 from acegit.data.sessions import claude_code, codex, cursor, gemini
-from acegit.data.sessions.events import Event, Record, Records
+from acegit.data.sessions.events import LogEvent, Record, Records
 from acegit.errors import InputError
 
 LONGEST_RECORD = 20_000_000
@@ -25,7 +25,7 @@ Log = Path | bytes
 class Tool(NamedTuple):
     name: str
     recognises: Callable[[Record], bool]
-    events: Callable[[Records], Iterator[Event]]
+    events: Callable[[Records], Iterator[LogEvent]]
 
 
 _GEMINI = Tool("Gemini CLI", gemini.recognises, gemini.events)
@@ -62,7 +62,8 @@ def records(
             stream.seek(0)
             texts = [stream.read(LONGEST_RECORD)] if is_whole else _lines(stream)
             for line, text in enumerate(islice(texts, most), 1):
-                if record := _parsed(text):
+                record = _parsed(text)
+                if record:
                     yield line, record
                 elif text.strip():
                     skipped(line)

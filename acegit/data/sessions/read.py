@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from acegit.data.sample import Sample
 from acegit.data.sessions.episodes import Episode, cut
-from acegit.data.sessions.events import Event
+from acegit.data.sessions.events import LogEvent
 from acegit.data.sessions.log import Log, Tool, records, tool_of
 from acegit.data.steps import Step, transcribe
 from acegit.playbook.redact import Redactor
@@ -33,7 +33,9 @@ _FEEDBACK = {
 }
 # In characters.
 _WIDTHS = {"worked": 150, "call": 200}
-_STEP, _REQUEST, _WORDS = 400, 600, 1500
+_STEP = 400
+_REQUEST = 600
+_WORDS = 1500
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UUID_LENGTH = 32
 
@@ -57,7 +59,8 @@ def read_log(log: Log, tool: Tool, name: str, notify: Callable[[str], None]) -> 
 
     def skipped(line: int) -> None:
         nonlocal first, count
-        first, count = first or line, count + 1
+        first = first or line
+        count = count + 1
 
     episodes = cut(tool.events(records(log, name, skipped=skipped)))
     samples = [_sample(episode, tool, name) for episode in episodes]
@@ -71,9 +74,11 @@ def read_log(log: Log, tool: Tool, name: str, notify: Callable[[str], None]) -> 
 
 def read_named_log(log: Log, name: str, notify: Callable[[str], None]) -> list[Sample] | None:
     """Return the episodes of a file that the user named, or None if it is no session log."""
-    if not (tool := tool_of(log)):
+    tool = tool_of(log)
+    if not tool:
         return None
-    if not (samples := read_log(log, tool, name, notify)):
+    samples = read_log(log, tool, name, notify)
+    if not samples:
         notify(f"{name}: nothing in this {tool.name} session was corrected, refused or retried")
     return [*samples]
 
@@ -92,14 +97,15 @@ def without_copies(samples: Iterable[Sample]) -> list[Sample]:
 
 
 def _sample(episode: Episode, tool: Tool, name: str) -> SessionSample:
-    last, origin = episode.last, episode.last.origin
+    last = episode.last
+    origin = episode.last.origin
 
     def clean(text: str, width: int) -> str:
         if len(origin.folder) > 1:
             text = re.sub(rf"{re.escape(origin.folder)}(?![\w.-])", ".", text)
         return shorten(Redactor().text(printable(_COLOURS.sub("", text))), width)
 
-    def step(event: Event) -> Step:
+    def step(event: LogEvent) -> Step:
         text = clean(event.text, _WIDTHS.get(event.kind, _STEP))
         text = {"command": f"shell({text})", "refused": "refused"}.get(event.kind, text)
         return Step(_SPEAKERS.get(event.kind, "tool call"), text or "(nothing)")
@@ -113,6 +119,7 @@ def _sample(episode: Episode, tool: Tool, name: str) -> SessionSample:
     session = one_line(origin.session or PurePath(name).stem, 100)
     is_unique = len(origin.record) >= _UUID_LENGTH
     position = [origin.record] if is_unique else [session, origin.record or origin.line]
+    key = short_hash(json.dumps([*position, origin.time, last.call, last.text]))
     return SessionSample(
         clean(episode.request, _REQUEST) or "(The log does not hold the request.)",
         output=transcribe([step(event) for event in episode.steps]),
@@ -121,7 +128,7 @@ def _sample(episode: Episode, tool: Tool, name: str) -> SessionSample:
         place=f"{name}, line {origin.line}",
         source=f"{tool.name} session {session}",
         policy=POLICY,
-        task_id=(key := short_hash(json.dumps([*position, origin.time, last.call, last.text]))),
+        task_id=key,
         time=origin.time,
         key=key,
         folder=origin.folder,

@@ -61,9 +61,11 @@ def _put_back(git: Git, root: Path, commit: str, edits: list[Edit], cause: GitEr
                 os.removedirs((root / edit.path).parent)
         # The index has moved only if it was the branch itself that could not be written.
         staged = objects.staged(git)
-        if moved := {e.path: e.before for e in edits if staged.get(e.path) != e.before}:
+        moved = {e.path: e.before for e in edits if staged.get(e.path) != e.before}
+        if moved:
             objects.update_index(git, moved, len(commit))
-        if old := "".join(f"{edit.path}\0" for edit in edits if edit.before):
+        old = "".join(f"{edit.path}\0" for edit in edits if edit.before)
+        if old:
             git.run("checkout-index", "-z", "--stdin", stdin=os.fsencode(old), to_the_end=True)
     except (GitError, OSError) as error:
         listed = "".join(f"  {edit.path}\n" for edit in edits[:20])

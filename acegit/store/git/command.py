@@ -51,7 +51,8 @@ class Git:
         if found.returncode:
             raise GitError(_complaint(found.stderr))
         own, common, inside, up = [*os.fsdecode(found.stdout).split("\n"), ""][:4]
-        git_dir, common_dir = Path(own), (folder / common).resolve()
+        git_dir = Path(own)
+        common_dir = (folder / common).resolve()
         root = (folder.resolve() / up).resolve() if inside == "true" else None
         if root is None and git_dir.name == ".git" and (git_dir / "index").exists():
             root = git_dir.parent
@@ -113,7 +114,8 @@ class Git:
         return self.try_run("rev-parse", "-q", "--verify", "--end-of-options", f"{rev}^{{commit}}")
 
     def resolve(self, rev: str) -> str:
-        if commit := self.find(rev):
+        commit = self.find(rev)
+        if commit:
             return commit
         if rev == "HEAD":
             raise GitError("the repository has no commit yet; `acegit init NAME` makes a playbook")
@@ -127,7 +129,8 @@ class Git:
         return older == newer or self.try_run("merge-base", "--is-ancestor", older, newer) == ""
 
     def merge_base(self, one: str, other: str) -> str:
-        if base := self.try_run("merge-base", one, other):
+        base = self.try_run("merge-base", one, other)
+        if base:
             return base
         hint = "; this clone is shallow, so run `git fetch --unshallow`" if self.shallow else ""
         raise GitError(f"{one[:12]} and {other[:12]} share no history{hint}")

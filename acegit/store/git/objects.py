@@ -46,7 +46,7 @@ def edits(git: Git, before: str, after: str, *paths: str, deep: bool = True) -> 
 
 
 def commit_edits(git: Git, commits: Iterable[str], *paths: str) -> list[tuple[str, list[Edit]]]:
-    """What each commit did under `paths`. `"commit other"` compares it with another parent."""
+    """Return what each commit did under `paths`. `"commit other"` compares those two."""
     lines = "".join(f"{commit}\n" for commit in commits).encode()
     options = ("--stdin", "-z", "-r", "--root", "--no-renames")
     return list(_raw_edits(git.run("diff-tree", *options, "--", *paths, stdin=lines)))
@@ -89,13 +89,14 @@ def _raw_edits(raw: bytes) -> Iterator[tuple[str, list[Edit]]]:
         else:
             if found:
                 yield commit, found
-            commit, found = field, []
+            commit = field
+            found = []
     if found:
         yield commit, found
 
 
 def blobs(git: Git, ids: Sequence[str], limit: int) -> list[bytes | int]:
-    """Each blob, or just its size where that is above the limit."""
+    """Return each blob, or just its size where that is above the limit."""
     if not ids:
         return []
     sizes = git.run("cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=_lines(ids))
@@ -107,13 +108,16 @@ def blobs(git: Git, ids: Sequence[str], limit: int) -> list[bytes | int]:
     found: list[bytes | int] = []
     position = 0
     for size in lengths:
-        found.append(data[position + 1 : position + 1 + size] if size <= limit else size)
-        position += size + 2 if size <= limit else 0
+        if size > limit:
+            found.append(size)
+        else:
+            found.append(data[position + 1 : position + 1 + size])
+            position += size + 2
     return found
 
 
 def build_tree(git: Git, base: str | None, files: Mapping[str, bytes | Item | None]) -> str:
-    """`base` with these paths written or deleted. Call it with the write lock held."""
+    """Return `base` with these paths written or deleted. Call it with the write lock held."""
     scratch = git.state / "scratch"
     # Whatever is here was left by a writer that was killed.
     shutil.rmtree(scratch, ignore_errors=True)
@@ -161,7 +165,8 @@ def _store_blobs(
 
 def build_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     options = [option for parent in parents for option in ("-p", parent)]
-    options += ["-S"] if git.config_flag("commit.gpgSign") else []
+    if git.config_flag("commit.gpgSign"):
+        options.append("-S")
     author = with_identity(git)
     command = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", *options, tree)
     return author.run(*command, stdin=message.encode()).decode().strip()
@@ -170,7 +175,7 @@ def build_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> s
 def build_chain(
     git: Git, parent: str, steps: Sequence[tuple[str, Mapping[str, bytes | None]]]
 ) -> list[str]:
-    """One commit per (message, files), each on the last. Call it with the write lock held."""
+    """Make a commit per (message, files), each on the last. Call it with the write lock held."""
     # fast-import costs little per commit, but cannot sign, and scans a folder for every file.
     if git.config_flag("commit.gpgSign") or any(len(files) > _FEW for _, files in steps):
         commits = []
@@ -187,10 +192,13 @@ def build_chain(
     stream = []
     for mark, (message, files) in enumerate(steps, 1):
         stream += [b"commit refs/acegit/new\nmark :%d\n" % mark, people, _data(message.encode())]
-        stream += [f"from {parent}\n".encode()] if mark == 1 else []
+        if mark == 1:
+            stream.append(f"from {parent}\n".encode())
         for path, data in files.items():
-            command = f"D {path}\n" if data is None else f"M 100644 inline {path}\n"
-            stream += [command.encode(), b"" if data is None else _data(data)]
+            if data is None:
+                stream.append(f"D {path}\n".encode())
+            else:
+                stream += [f"M 100644 inline {path}\n".encode(), _data(data)]
         stream.append(b"\nget-mark :%d\n" % mark)
     # Reset to nothing, the ref is never written.
     stream.append(b"reset refs/acegit/new\n\ndone\n")
@@ -204,13 +212,13 @@ def _data(data: bytes) -> bytes:
 def with_identity(git: Git) -> Git:
     """Commit as "acegit" where git has no user.name, as on a server or in a CI job."""
     fallback = {"name": "acegit", "email": os.environ.get("EMAIL") or "acegit@localhost"}
-    missing = {
-        variable: value
-        for role in ("author", "committer")
-        for part, value in fallback.items()
-        if not os.environ.get(variable := f"GIT_{role}_{part}".upper())
-        and not (git.config(f"{role}.{part}") or git.config(f"user.{part}"))
-    }
+    missing = {}
+    for role in ("author", "committer"):
+        for part, value in fallback.items():
+            variable = f"GIT_{role}_{part}".upper()
+            configured = git.config(f"{role}.{part}") or git.config(f"user.{part}")
+            if not configured and not os.environ.get(variable):
+                missing[variable] = value
     return git.environment(**missing)
 
 

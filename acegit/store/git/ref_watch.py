@@ -22,7 +22,8 @@ _LONGEST_CHAIN = 5
 class RefFiles:
     def __init__(self, git: Git, revs: Iterable[str], folder: str | None = None) -> None:
         """`folder`, such as `refs/heads/ace`, adds whatever refs are directly in it."""
-        self._own, self._common = str(git.git_dir), str(git.common_dir)
+        self._own = str(git.git_dir)
+        self._common = str(git.common_dir)
         names = [re.split("[~^]", rev)[0] for rev in revs]
         # `main@{upstream}` and `:/text` depend on more than refs.
         self._opaque = any("@{" in name or ":" in name or "\0" in name for name in names)

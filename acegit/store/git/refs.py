@@ -46,7 +46,7 @@ def _well_formed(git: Git, ref: str) -> bool:
 
 @contextmanager
 def write_lock(git: Git) -> Iterator[None]:
-    """Two fast-forwards in one work tree can tangle its index. The system frees it on a kill."""
+    """Keep other writers out: two fast-forwards at once can corrupt a work tree's index."""
     from filelock import FileLock, Timeout
 
     git.state.mkdir(exist_ok=True)
@@ -71,7 +71,8 @@ def _move(git: Git, checkout: Git | None, ref: str, tip: str | None, commit: str
         except HalfWritten:
             raise
         except GitError as error:
-            if (now := git.find(ref)) != tip:
+            now = git.find(ref)
+            if now != tip:
                 return now is not None and git.is_ancestor(commit, now)
             if ".lock" not in str(error):
                 raise GitError(f"nothing was changed, because git refused:\n{error}") from error
@@ -86,7 +87,7 @@ def _head(checkout: Git) -> str:
 
 
 def _clear_dead_lock(git: Git, ref: str) -> bool:
-    """Git holds a ref's lock for milliseconds. On a run's branch, an old one is from a crash."""
+    """Delete the lock of a run's branch. Git holds one only briefly, so it is from a crash."""
     lock = git.common_dir / f"{ref}.lock"
     if not ref.startswith("refs/heads/ace/") or not lock.exists():
         return False
@@ -95,7 +96,7 @@ def _clear_dead_lock(git: Git, ref: str) -> bool:
 
 
 def _checkout_of(git: Git, branch: str | None) -> Git | None:
-    """The work tree that has the branch checked out. Refuses if git is busy with it."""
+    """Return the work tree that has the branch checked out. Raise if git is busy with it."""
     linked = sorted(git.common_dir.glob("worktrees/*"))
     for folder in (git.common_dir, *linked):
         for name in ("rebase-merge/head-name", "rebase-apply/head-name"):
