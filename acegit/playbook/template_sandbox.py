@@ -1,94 +1,177 @@
-"""Jinja's sandbox, with every loop, call and large value counted against the limit on work."""
+"""Jinja's sandbox, with a limit on a template's work.
 
-from collections.abc import Callable, Sized
+Work is counted in steps, not seconds, so that a template passes on every machine or on none:
+
+- Each round of a loop, and each call of a macro, costs one step for each part of its body.
+- A value costs one step for every 20 characters, each time that it is computed with or written.
+- A call is refused beforehand if its result could be too large to hold.
+"""
+
+import re
+import threading
+from collections.abc import Callable, Iterator, MappingView, Sequence, Sized
 from functools import wraps
 from typing import Any
 
 from jinja2 import Template, nodes, pass_context
-from jinja2.compiler import CodeGenerator, Frame
 from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
 from acegit.playbook.bullet import Entry
-from acegit.playbook.template_steps import spend, spend_on, spend_on_call, start_counting
 
-_LARGEST_PRODUCT = 1_000_000
-_ENTRY_FIELDS = frozenset((*Entry._fields, "example"))
-# These take the same time whatever they are given.
-_CONSTANT_TIME = {
-    "length",
-    "count",
-    "first",
-    "last",
-    "default",
-    "d",
-    "defined",
-    "undefined",
-    "none",
-}
+CHARACTERS_PER_STEP = 20
+LONGEST_TEXT = 200_000_000
+_STEPS = 1_000_000
+_PASSES_OVER_INPUT = 100
+_STEPS_PER_CALL = 10
+_LARGEST_ARGUMENT = 1_000_000
+_TOO_MUCH = (
+    f"it does too much work: the limit is {_STEPS:,} steps, plus {_PASSES_OVER_INPUT} passes over "
+    "its input. Look for a loop inside a loop"
+)
+_ENTRY_FIELDS = frozenset(Entry._fields)
+_COLLECTIONS: Any = (list, tuple, dict, set, frozenset, MappingView)
+# The cost of these filters and tests does not grow with what they are given.
+_FREE = {"length", "count", "first", "last", "default", "d", "defined", "undefined", "none"}
+_QUADRATIC = {"wordwrap", "striptags", "urlize", "sum", "int", "pprint", "encode", "decode"}
+# The operands of these are counted. Those of `*`, `**` and `%` are counted as a call's.
+_OPERATORS = nodes.Add | nodes.Sub | nodes.Div | nodes.FloorDiv | nodes.Neg
+_COMPARISONS = nodes.Compare | nodes.Operand
+
+
+class _Budget(threading.local):
+    """The steps left to the template that this thread renders."""
+
+    left = 0
+    unread: Iterator[int] = iter(())
+    """The sizes of the parts of its input that have not yet been added to `left`."""
+
+    def start(self, variables: Sequence[object]) -> None:
+        self.left = _STEPS
+        self.unread = _sizes(variables)
+
+
+_BUDGET = _Budget()
+
+
+def spend(steps: int) -> None:
+    """Count steps. Raises SecurityError past the limit."""
+    _BUDGET.left -= steps
+    # The input is measured only as far as needed, which for most templates is not at all.
+    while _BUDGET.left < 0:
+        size = next(_BUDGET.unread, None)
+        if size is None:
+            raise SecurityError(_TOO_MUCH)
+        _BUDGET.left += _PASSES_OVER_INPUT * size
+
+
+def spend_on(value: Any) -> Any:
+    """Count the steps of reading the whole value, and return it."""
+    for steps in _sizes(value):
+        spend(steps)
+    return value
+
+
+def _sizes(value: Any) -> Iterator[int]:
+    """Yield a value's size in steps, part by part: one that holds itself has no end."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield len(value) // CHARACTERS_PER_STEP
+        elif isinstance(value, int):
+            yield value.bit_length() // CHARACTERS_PER_STEP
+        elif isinstance(value, Entry):
+            yield len(value) + (len(value.content) + len(value.example)) // CHARACTERS_PER_STEP
+        elif isinstance(value, _COLLECTIONS):
+            yield 2 + 2 * len(value)
+            waiting += value.items() if isinstance(value, dict) else value
+        elif isinstance(value, range | bytes):
+            yield len(value)
+        elif isinstance(value, Namespace):
+            waiting.append(value._Namespace__attrs)
+
+
+def _spend_on_call(name: str, subject: Any, arguments: Sequence[Any]) -> None:
+    """Count a call before it runs. At worst it repeats its largest argument for each item."""
+    spend(_STEPS_PER_CALL)
+    spend_on([subject, *arguments])
+    if name in _QUADRATIC:
+        spend(len(str(subject)) ** 2 // 200_000)
+    if not arguments or name == "truncate":
+        return
+    numbers = [abs(value) for value in arguments if isinstance(value, int)]
+    if name in ("format", "format_map", "%"):
+        numbers = _widths(str(subject), arguments)
+    largest = max(len(str(value)) for value in arguments)
+    largest = max([largest, *numbers])
+    items = len(subject if isinstance(subject, list) and name != "replace" else str(subject))
+    if items * largest > LONGEST_TEXT or max(numbers, default=0) > _LARGEST_ARGUMENT:
+        raise SecurityError(_TOO_MUCH)
+
+
+def _widths(form: str, arguments: Sequence[Any]) -> list[int]:
+    """Return the widths that a format may pad to. `%*d` and `{:{}}` take one from an argument."""
+    fields = " ".join(re.findall(r"%(?:\([^()]*\))?[-+ #\d.*]*|\{[^{}]*\{?", form))
+    if "*" in fields or re.search(r"[^ {]\{", fields):
+        fields += str(arguments)
+    return [int(digits[:15]) for digits in re.findall(r"\d+", fields)]
 
 
 class _CountingTemplate(Template):
     def new_context(self, vars: Any = None, shared: bool = False, locals: Any = None) -> Context:
-        start_counting((vars or {}).values())
+        _BUDGET.start(list((vars or {}).values()))
         return super().new_context(vars, shared, locals)
-
-
-class _Generator(CodeGenerator):
-    def write_commons(self) -> None:
-        super().write_commons()
-        self.writeline("Entry = environment.entry_class")
-
-    def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
-        # The sandbox's checks would be most of the cost of rendering a large playbook.
-        if not (isinstance(node.node, nodes.Name) and node.attr in _ENTRY_FIELDS):
-            return super().visit_Getattr(node, frame)
-        name = frame.symbols.ref(node.node.name)
-        self.write(f"({name}.{node.attr} if isinstance({name}, Entry) else ")
-        super().visit_Getattr(node, frame)
-        return self.write(")")
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(("*", "**", "%"))
     template_class = _CountingTemplate
-    code_generator_class = _Generator
-    entry_class = Entry
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         tables: tuple[dict[str, Any], ...] = (self.filters, self.tests)
         for table in tables:
-            table |= {n: _counted(n, f) for n, f in table.items() if n not in _CONSTANT_TIME}
+            for name in table.keys() - _FREE:
+                table[name] = _counted(name, table[name])
         # A template cannot spell these names.
-        self.filters |= {"count value": _count_value, "count loop": _count_loop}
+        self.filters["count value"] = _count_value
+        self.filters["count loop"] = _count_loop
 
     def compile_counted(self, source: str) -> Template:
-        start_counting(())  # Jinja works out constant expressions while it compiles.
+        _BUDGET.start([])  # Jinja works out constant expressions while it compiles.
         tree = _AddCounting().visit(self.parse(source))
         return self.from_string(tree.set_environment(self))
 
     def getattr(self, obj: Any, attribute: str) -> Any:
+        # The sandbox's checks would be most of the cost of rendering a large playbook.
+        if type(obj) is Entry and attribute in _ENTRY_FIELDS:
+            return getattr(obj, attribute)
         value = super().getattr(obj, attribute)
-        # `_AddCounting` takes an attribute of such a name for a bullet's own text.
+        # `_is_text` takes an attribute of such a name for a bullet's, and leaves it uncounted.
         return spend_on(value) if attribute in _ENTRY_FIELDS else value
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        return super().getitem(obj, spend_on(argument))
 
     def call(__self, __context: Context, __obj: Any, *args: Any, **kwargs: Any) -> Any:
         args = tuple(map(_listed, args))
         if isinstance(__obj, Macro):
-            spend_on_call("macro")  # It counts what it does with its arguments itself.
+            spend(_STEPS_PER_CALL + len(args) + len(kwargs))
         else:
             method = getattr(__obj, "__wrapped__", __obj)
             given = [v for key, v in kwargs.items() if key not in ("_loop_vars", "_block_vars")]
-            name, subject = getattr(method, "__name__", ""), getattr(method, "__self__", None)
-            spend_on_call(name, subject, [*args, *given])
-        return super().call(__context, __obj, *args, **kwargs)
+            subject = getattr(method, "__self__", "")
+            _spend_on_call(getattr(method, "__name__", ""), subject, [*args, *given])
+        return spend_on(super().call(__context, __obj, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        spend_on_call(operator, left, [right])
-        if operator != "%" and _too_large(operator, left, right):
+        if operator == "%":
+            _spend_on_call(operator, left, [right])
+        elif _too_large(operator, left, right):
             raise SecurityError(f"the result of `{operator}` would be too large")
         return spend_on(super().call_binop(context, operator, left, right))
 
@@ -96,9 +179,9 @@ class Sandbox(ImmutableSandboxedEnvironment):
 def _too_large(operator: str, left: Any, right: Any) -> bool:
     first, second = (len(x) if isinstance(x, Sized) else abs(x) for x in (left, right))
     if operator == "**":
-        return first > _LARGEST_PRODUCT or second > 64
+        return first > _LARGEST_ARGUMENT or second > 64
     repeats = isinstance(left, Sized) or isinstance(right, Sized)
-    return first * second > (_LARGEST_PRODUCT if repeats else 10**100)
+    return first * second > (_LARGEST_ARGUMENT if repeats else 10**100)
 
 
 def _listed(value: Any) -> Any:
@@ -114,8 +197,8 @@ def _counted(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def counted(*args: Any, **kwargs: Any) -> Any:
         args = tuple(map(_listed, args))
-        spend_on_call(name, args[first], [*args[first + 1 :], *kwargs.values()])
-        return function(*args, **kwargs)
+        _spend_on_call(name, args[first], [*args[first + 1 :], *kwargs.values()])
+        return spend_on(_listed(function(*args, **kwargs)))
 
     return counted
 
@@ -134,25 +217,28 @@ def _count_loop(context: Context, items: Any, steps: int) -> Any:
 
 
 class _AddCounting(NodeTransformer):
-    """Rewrites a template so that it spends its steps before it takes them."""
+    """Passes a template's loops and operands through the two filters that count them."""
 
     def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
         if isinstance(node, nodes.For | nodes.Macro | nodes.CallBlock | nodes.Block):
             return self._repeated(node)
         super().generic_visit(node)
-        for field in _READ_WHOLE.get(type(node), ()):
-            value = getattr(node, field)
-            setattr(
-                node, field, list(map(_read, value)) if isinstance(value, list) else _read(value)
-            )
-        if isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
+        if isinstance(node, nodes.Concat):
+            node.nodes = [_filter("count value", operand) for operand in node.nodes]
+        elif isinstance(node, nodes.Output):
+            node.nodes = [n if _is_text(n) else _filter("count value", n) for n in node.nodes]
+        elif isinstance(node, _OPERATORS | _COMPARISONS):
+            for field, operand in node.iter_fields(only=("left", "right", "node", "expr")):
+                setattr(node, field, _filter("count value", operand))
+        is_slice = isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice)
+        if is_slice or isinstance(node, nodes.Dict):
             return _filter("count value", node)
         return node
 
     def _repeated(
         self, node: nodes.For | nodes.Macro | nodes.CallBlock | nodes.Block
     ) -> nodes.Node:
-        steps = 1 + sum(1 for _ in node.find_all(nodes.Node))
+        steps = 1 + len(list(node.find_all(nodes.Node)))
         super().generic_visit(node)
         if isinstance(node, nodes.For):
             node.iter = _filter("count loop", node.iter, steps)
@@ -163,25 +249,11 @@ class _AddCounting(NodeTransformer):
         return node
 
 
-# The operands that a kind of node may read from end to end.
-_READ_WHOLE: dict[type, tuple[str, ...]] = {
-    **dict.fromkeys((nodes.Add, nodes.Sub, nodes.Div, nodes.FloorDiv), ("left", "right")),
-    **dict.fromkeys((nodes.Output, nodes.Concat), ("nodes",)),
-    **dict.fromkeys((nodes.Compare, nodes.Operand), ("expr",)),
-    **dict.fromkeys((nodes.Call, nodes.Filter, nodes.Test), ("dyn_args", "dyn_kwargs")),
-    nodes.Getitem: ("arg",),
-    nodes.Pair: ("key",),
-    nodes.Neg: ("node",),
-}
-
-
-def _read(node: nodes.Expr | None) -> nodes.Expr | None:
-    """Count the reading of an operand, except text, a bullet's fields and `hang`."""
-    if node is None or isinstance(node, nodes.TemplateData | nodes.Slice):
-        return node
+def _is_text(node: nodes.Node) -> bool:
+    """Whether writing it needs no count of its own, beyond that of the joined output."""
     is_field = isinstance(node, nodes.Getattr) and node.attr in _ENTRY_FIELDS
-    counts_itself = isinstance(node, nodes.Filter) and node.name == "hang"
-    return node if is_field or counts_itself else _filter("count value", node)
+    is_hung = isinstance(node, nodes.Filter) and node.name == "hang"
+    return is_field or is_hung or isinstance(node, nodes.TemplateData)
 
 
 def _filter(name: str, node: nodes.Node, *arguments: int) -> nodes.Filter:

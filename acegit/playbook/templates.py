@@ -11,11 +11,9 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.exceptions import SecurityError
 
 from acegit.errors import InputError
-from acegit.playbook.template_sandbox import Sandbox
-from acegit.playbook.template_steps import CHARACTERS_PER_STEP, spend, spend_on
+from acegit.playbook.template_sandbox import CHARACTERS_PER_STEP, LONGEST_TEXT, Sandbox, spend
 from acegit.playbook.visible import visible
 
-_LONGEST_OUTPUT = 200_000_000
 _SHORT_LINE = 500
 # Every line break that a reader might honour, so that no bullet can pose as another.
 _BREAK = re.compile("(\r\n|[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029])")
@@ -24,7 +22,7 @@ _BREAK = re.compile("(\r\n|[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029])")
 def _hang(text: str) -> str:
     """Indent every line but the first."""
     if len(text) > _SHORT_LINE:
-        spend_on(text)
+        spend(len(text) // CHARACTERS_PER_STEP)
     if text.isprintable():
         return text
     if text.replace("\n", "").isprintable():
@@ -34,12 +32,15 @@ def _hang(text: str) -> str:
 
 def join_output(pieces: Iterable[str]) -> str:
     """Join what a template writes. Raises SecurityError past the limits on work and output."""
-    kept, size, pieces = [], 0, iter(pieces)
+    kept: list[str] = []
+    size = 0
+    pieces = iter(pieces)
     while some := list(islice(pieces, 1000)):
-        size += (added := sum(map(len, some)))
+        added = sum(map(len, some))
         spend(added // CHARACTERS_PER_STEP)
-        if size > _LONGEST_OUTPUT:
-            raise SecurityError(f"the output passed {_LONGEST_OUTPUT:,} characters")
+        size += added
+        if size > LONGEST_TEXT:
+            raise SecurityError(f"the output passed {LONGEST_TEXT:,} characters")
         kept += some
     return "".join(kept)
 

@@ -92,3 +92,14 @@ def test_check_and_render_name_the_template(repo):
     repo.commit()
     for command in ("check", "render"):
         assert "context.j2, line 1: it does too much work" in repo.ace(command, code=1).stderr
+
+
+def test_usual_filters_work_on_a_large_playbook_and_a_long_trace():
+    bullets = [Entry(f"b{n}", "s", "word " * 40, n, 0, False) for n in range(5000)]
+    source = (
+        "{% for b in bullets | selectattr('helpful', 'lt', 9000) | sort(attribute='id') %}"
+        "{{ '%5d: %s' % (b.helpful, b.content | truncate(2000) | wordwrap(80) | indent(4)) }}"
+        "{% endfor %}{{ trace | truncate(20000) | replace('a', 'b') }}"
+    )
+    written = fill("t.j2", source, {"bullets": bullets, "trace": "a " * 100_000})
+    assert (written.count("word"), written.count("b")) == (200_000, 9998)
