@@ -48,19 +48,22 @@ def evaluations(attributes: Fields) -> list[TraceScore]:
 
 
 def _messages(attributes: Fields, side: str) -> list[Fields]:
-    return [
-        {
-            "role": fields.get("message.role") or ("user" if side == "input" else "assistant"),
-            "content": fields.get("message.content")
-            or [_under(one, "message_content") for one in _listed(fields, "message.contents")],
-            "tool_calls": [
-                _under(call, "tool_call.function") for call in _listed(fields, "message.tool_calls")
-            ],
-            "function_call": (name := fields.get("message.function_call_name"))
-            and {"name": name, "arguments": fields.get("message.function_call_arguments_json")},
-        }
-        for fields in _listed(attributes, f"llm.{side}_messages")
-    ]
+    default_role = "user" if side == "input" else "assistant"
+    messages: list[Fields] = []
+    for fields in _listed(attributes, f"llm.{side}_messages"):
+        parts = [_under(part, "message_content") for part in _listed(fields, "message.contents")]
+        calls = _listed(fields, "message.tool_calls")
+        name = fields.get("message.function_call_name")
+        arguments = fields.get("message.function_call_arguments_json")
+        messages.append(
+            {
+                "role": fields.get("message.role") or default_role,
+                "content": fields.get("message.content") or parts,
+                "tool_calls": [_under(call, "tool_call.function") for call in calls],
+                "function_call": name and {"name": name, "arguments": arguments},
+            }
+        )
+    return messages
 
 
 def _listed(fields: Fields, prefix: str) -> list[Fields]:

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from acegit.errors import InputError
+from acegit.exchange.export_block import newline_of
 from acegit.exchange.reading import Heading, Reading
 from acegit.exchange.sources import Source, topic_of
-from acegit.playbook.export_block import newline_of
 from acegit.playbook.export_settings import Export, reason_not_to_export
 from acegit.playbook.headings import BELOW, is_within
 from acegit.playbook.settings_file import read_settings

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 from acegit.cache import Cache
 from acegit.errors import AcegitError, InputError, UsageError
-from acegit.exchange import hand_edits, lists, paper, skillbook
-from acegit.exchange.hand_edits import EditedFile
-from acegit.playbook.change import Change, Stamp
-from acegit.playbook.export_block import (
+from acegit.exchange import hand_edits, lists, paper, refresh, skillbook
+from acegit.exchange.export_block import (
     Block,
     checksum_of,
     find_block,
@@ -21,10 +19,11 @@ from acegit.playbook.export_block import (
     place_block,
     write_block,
 )
+from acegit.exchange.hand_edits import EditedFile
+from acegit.playbook.change import Change, Stamp
 from acegit.playbook.export_settings import Export
 from acegit.playbook.render import sections
 from acegit.playbook.snapshot import Snapshot
-from acegit.store import exports
 from acegit.store.store import Committed, Store
 from acegit.text import short_hash
 
@@ -129,7 +128,7 @@ def _refresh_all(
     if take_edits:
         for landed in take_edits_of(store, configured, notify):
             on_commit(landed)
-    done = exports.refresh(store, uncommitted=True, overwrite=take_edits or force)
+    done = refresh.refresh_exports(store, uncommitted=True, overwrite=take_edits or force)
     if done.commit:
         on_commit(done.committed())
     for warning in done.warnings:
@@ -146,9 +145,9 @@ def take_edits_of(
     book = store.read_with_rejections()
     edited = []
     for file in files:
-        text = exports.local_text(store.git, file.path)
+        text = refresh.local_text(store.git, file.path)
         if text is None:
-            text = exports.committed_text(store.git, book.commit, file.path)
+            text = refresh.committed_text(store.git, book.commit, file.path)
         block = find_block(text, book.name, file.path)
         if block and is_edited(block, book):
             written = hand_edits.as_written(store, book, file, text, block)
@@ -173,7 +172,7 @@ def _take(store: Store, files: list[EditedFile], notify: Callable[[str], None]) 
 
 
 def _existing(path: Path) -> str:
-    return exports.file_text(path, str(path)) if path.is_file() else ""
+    return refresh.file_text(path, str(path)) if path.is_file() else ""
 
 
 def _write_block(store: Store, rev: str, path: Path) -> str:
@@ -187,7 +186,7 @@ def _write_block(store: Store, rev: str, path: Path) -> str:
 def _write(path: Path, text: str) -> None:
     if path.is_file():
         # CLAUDE.md is often a link to AGENTS.md, and must stay one.
-        exports.replace_file(path.resolve(), text)
+        refresh.replace_file(path.resolve(), text)
     else:
         path.write_bytes(text.encode())
 

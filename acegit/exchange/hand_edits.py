@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 from acegit.errors import InputError
 from acegit.exchange import markdown
+from acegit.exchange.export_block import Block, checksum_of, find_block, texts_ever
+from acegit.exchange.export_file import export_text, folder_globs, takes
+from acegit.exchange.front_matter import read_front_matter
 from acegit.exchange.order import by_section, in_this_order
 from acegit.exchange.reading import FoundBullet, Reading
+from acegit.exchange.refresh import committed_text
 from acegit.exchange.sources import without_secrets
 from acegit.playbook.apply import text_key
 from acegit.playbook.bullet import Bullet, Rejection, new_id
 from acegit.playbook.change import Change, Stamp
-from acegit.playbook.export_block import Block, checksum_of, find_block, texts_ever
-from acegit.playbook.export_file import export_text, folder_globs, takes
 from acegit.playbook.export_settings import Export
-from acegit.playbook.front_matter import read_front_matter
 from acegit.playbook.headings import BELOW, RULE_FILE
 from acegit.playbook.ledger import Record
 from acegit.playbook.snapshot import Snapshot
-from acegit.store.exports import committed_text
 from acegit.store.store import Store
 from acegit.text import one_line
 

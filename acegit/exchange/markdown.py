@@ -9,10 +9,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from acegit.errors import InputError
+from acegit.exchange.export_block import split_item
+from acegit.exchange.front_matter import SCOPE_KEYS, FrontMatter, read_front_matter
 from acegit.exchange.reading import Heading, Reading
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
-from acegit.playbook.export_block import split_item
-from acegit.playbook.front_matter import SCOPE_KEYS, FrontMatter, read_front_matter
 from acegit.playbook.headings import BELOW
 from acegit.text import one_line, refuse_if_larger
 

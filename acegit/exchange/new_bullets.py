@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from acegit.exchange.export_block import texts_in
+from acegit.exchange.front_matter import scope_of
 from acegit.exchange.reading import Reading
 from acegit.playbook.apply import text_key
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet, new_id
 from acegit.playbook.change import Change, Stamp
-from acegit.playbook.export_block import texts_in
-from acegit.playbook.front_matter import scope_of
 from acegit.playbook.headings import BELOW, RULE_FILE, imported_rules, section_key
 from acegit.playbook.ledger import Record
 from acegit.playbook.snapshot import Snapshot

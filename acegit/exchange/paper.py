@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 
 from acegit.errors import InputError
+from acegit.exchange.export_block import LINE_BREAK, hang, item_text, split_item
 from acegit.exchange.markdown import refuse_conflict
 from acegit.exchange.reading import Reading, Sections
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
-from acegit.playbook.export_block import LINE_BREAK, hang, item_text, split_item
 from acegit.text import whole
 
 # Without counters, only a numbered or an acegit id opens a bullet: `[x] done` may be code.

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from acegit.errors import InputError, UsageError
 from acegit.exchange import adopt as adoption
+from acegit.exchange import refresh
 from acegit.exchange.detect import LARGEST, READERS
 from acegit.exchange.export import inside_repository, take_edits_of
+from acegit.exchange.export_block import find_block, is_edited
+from acegit.exchange.export_file import exported
 from acegit.exchange.new_bullets import plan_import
 from acegit.exchange.reading import Reading
 from acegit.exchange.sources import Source, files_in, read_source
 from acegit.files import read_text
 from acegit.playbook.change import Change, Stamp
-from acegit.playbook.export_block import find_block, is_edited
-from acegit.playbook.export_file import exported
 from acegit.playbook.export_settings import Export
 from acegit.playbook.snapshot import Snapshot
-from acegit.store import exports
 from acegit.store.read import SETTINGS_FILE
 from acegit.store.store import Committed, Plan, Store
 
@@ -81,7 +81,7 @@ def import_sources(
     files = [_FileImport(source, _to_import(book, source, form)) for source in sources]
     landed = _commit(store, files, notify)
     if landed:
-        exports.keep_current(store, notify)
+        refresh.keep_current(store, notify)
     return landed
 
 
@@ -149,7 +149,7 @@ def _to_import(book: Snapshot, source: Source, form: str | None) -> Reading:
 def _to_adopt(store: Store, book: Snapshot, source: Source) -> Reading:
     """Read a file's rules outside of any block, and fail now if it could not be rewritten."""
     adoption.require_adoptable(source)
-    exports.require_rewritable(store.git, book.commit, source.path)
+    refresh.require_rewritable(store.git, book.commit, source.path)
     find_block(source.text, book.name, source.name)
     outside = source._replace(text=adoption.without_blocks(source.text))
     reading = read_source(outside, None, adoption.topic_to_adopt(source))
@@ -177,11 +177,11 @@ def _move_rules_into_blocks(
             notify(f"note: {source.name} holds no rule of its own, and stays as it is")
             continue
         shown = {entry.id for entry in exported(book, configured[source.path])}
-        text = exports.local_text(store.git, source.path) or ""
+        text = refresh.local_text(store.git, source.path) or ""
         if text.removeprefix("\ufeff").splitlines() != source.text.splitlines():
             raise InputError(source.name, None, "it changed during the import; run it again")
         texts[source.path] = adoption.without_rules(text, file.reading, file.ids, shown)
-    done = exports.refresh(store, texts=texts)
+    done = refresh.refresh_exports(store, texts=texts)
     for warning in (*done.warnings, *done.problems):
         notify(f"warning: {warning}")
     return [done.committed()] if done.commit else []

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from acegit.errors import InputError
 from acegit.exchange.detect import read_playbook
+from acegit.exchange.export_file import folder_globs
 from acegit.exchange.reading import FoundBullet, Reading
 from acegit.playbook.bullet import DEFAULT_SECTION, Bullet
-from acegit.playbook.export_file import folder_globs
 from acegit.playbook.export_settings import MARKDOWN, Export
 from acegit.playbook.headings import BELOW, section_key
 from acegit.playbook.settings import PERSONAL_DATA

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from acegit.errors import AcegitError, UsageError
+from acegit.exchange.refresh import keep_current
 from acegit.playbook.apply import apply_delta, require_bullet, text_key
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.change import Change, Stamp
@@ -16,7 +17,6 @@ from acegit.playbook.search import known_section
 from acegit.playbook.similarity import nearest
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.visible import visible
-from acegit.store.exports import keep_current
 from acegit.store.store import Committed, Plan, Store
 from acegit.text import LONGEST_BULLET, counted, one_line
 

@@ -9,8 +9,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Container
 
+from acegit.exchange.front_matter import scope_of
 from acegit.playbook.bullet import Bullet
-from acegit.playbook.front_matter import scope_of
 from acegit.playbook.headings import section_key
 from acegit.playbook.terms import terms
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from acegit.errors import UsageError
+from acegit.exchange.refresh import keep_current
 from acegit.playbook.diff import diff
 from acegit.refine import lessons
 from acegit.refine.lessons import BranchLesson, Choices
@@ -11,7 +12,6 @@ from acegit.refine.merge_commit import Merge, MergeCommits, own_part
 from acegit.refine.results import Merged, describe_refine
 from acegit.refine.run import propose_cut
 from acegit.store import history
-from acegit.store.exports import keep_current
 from acegit.store.git import refs
 from acegit.store.history import Commit
 from acegit.store.store import SHALLOW_WARNING, Plan, Store

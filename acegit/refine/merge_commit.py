@@ -4,8 +4,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from acegit.errors import AcegitError, InputError
+from acegit.exchange.export_block import find_block, is_edited
+from acegit.exchange.refresh import committed_text
 from acegit.playbook.change import Change, Stamp
-from acegit.playbook.export_block import find_block, is_edited
 from acegit.playbook.ledger import Record
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
@@ -14,7 +15,6 @@ from acegit.refine.rules import refine_by_votes
 from acegit.store import history
 from acegit.store.commit_message import commit_message
 from acegit.store.copy_commits import copy_onto, run_commits
-from acegit.store.exports import committed_text
 from acegit.store.git import objects
 from acegit.store.read import ROOT, names_in
 from acegit.store.store import Plan, Store

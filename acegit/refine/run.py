@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from acegit.errors import CallError
+from acegit.exchange.refresh import keep_current
 from acegit.models.base import Model
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.headings import imported_rules
@@ -14,7 +15,6 @@ from acegit.refine import rules
 from acegit.refine.fold_guards import reason_not_to_fold, reason_to_keep_place
 from acegit.refine.near_pairs import Near, near_bullets
 from acegit.refine.results import NearPair, Refined, describe_refine
-from acegit.store.exports import keep_current
 from acegit.store.store import Plan, Store, new_stamp
 
 

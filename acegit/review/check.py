@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from acegit.errors import AcegitError, InputError
+from acegit.exchange.refresh import check_exports
 from acegit.playbook.folds import lost_survivors
 from acegit.playbook.redact import Redactor
 from acegit.playbook.render import render, template_path
@@ -14,7 +15,6 @@ from acegit.playbook.settings import PERSONAL_DATA
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.templates import compile_template
 from acegit.playbook.visible import invisible_in_playbook
-from acegit.store.exports import check_exports
 from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.read import BULLETS, PARTS, ROOT, SETTINGS_FILE, Reader, names_in

@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined
 
 from acegit.data.sample import Sample
 from acegit.evaluate.comparison import Comparison, Scores
-from acegit.playbook.export_file import export_changes
+from acegit.exchange.export_file import export_changes
 from acegit.playbook.render import render
 from acegit.playbook.sample_key import case_of
 from acegit.review import markdown

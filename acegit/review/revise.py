@@ -8,6 +8,7 @@ from acegit.ace.prompt import ask, prompt
 from acegit.ace.replies import read_delta
 from acegit.ace.schemas import TEXT, one_of, record
 from acegit.errors import AcegitError, DeltaError, UsageError
+from acegit.exchange.refresh import keep_current
 from acegit.models.base import Model, Request, Schema
 from acegit.models.choose import ModelOptions, Models
 from acegit.playbook.apply import apply_delta, require_bullet
@@ -17,7 +18,6 @@ from acegit.playbook.delta import Add, Delta, Remove, Update, Vote
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
 from acegit.store import undo
-from acegit.store.exports import keep_current
 from acegit.store.store import Plan, Store
 from acegit.text import one_line
 

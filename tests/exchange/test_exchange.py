@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from acegit.errors import InputError
 from acegit.exchange.detect import READERS, read_playbook
 from acegit.exchange.export import export
+from acegit.exchange.export_block import place_block
 from acegit.playbook.bullet import Bullet
-from acegit.playbook.export_block import place_block
 from acegit.playbook.snapshot import Snapshot
 from tests.support.texts import PIECES, TEXT
 

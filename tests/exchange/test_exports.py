@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from acegit.errors import InputError
+from acegit.exchange.export_block import find_block, is_edited
+from acegit.exchange.export_file import export_changes, export_text, export_warnings, exported
+from acegit.exchange.refresh import check_exports
 from acegit.playbook.bullet import Bullet
-from acegit.playbook.export_block import find_block, is_edited
-from acegit.playbook.export_file import export_changes, export_text, export_warnings, exported
 from acegit.playbook.export_settings import Export
 from acegit.playbook.settings import Settings
 from acegit.playbook.settings_file import read_settings
 from acegit.playbook.snapshot import Snapshot
-from acegit.store.exports import check_exports
 from tests.support.forges import learned
 from tests.support.texts import TEXT
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from acegit.exchange.detect import read_playbook
-from acegit.playbook.front_matter import read_front_matter
+from acegit.exchange.front_matter import read_front_matter
 from tests.support.repo import BULLETS
 
 REPEATED = """\

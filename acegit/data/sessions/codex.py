@@ -81,8 +81,11 @@ def events(records: Records) -> Iterator[LogEvent]:
 def _folder(wrapper: object, item: Record) -> str:
     if wrapper in ("session_meta", "turn_context"):
         return string(item.get("cwd"))
-    for text in texts_of(item.get("content")) if item.get("role") == "user" else ():
-        if text.startswith("<environment_context>") and (found := _FOLDER.search(text)):
+    if item.get("role") != "user":
+        return ""
+    for text in texts_of(item.get("content")):
+        found = text.startswith("<environment_context>") and _FOLDER.search(text)
+        if found:
             return found[1] or found[2]
     return ""
 
@@ -107,10 +110,12 @@ def _message(origin: Origin, item: Record) -> Iterator[LogEvent]:
 def _result(origin: Origin, text: str, call: str) -> LogEvent:
     wrapped = mapping(from_json(text))
     header, _, output = text.partition("\nOutput:")
-    if "exit_code" in (metadata := mapping(wrapped.get("metadata"))):
+    metadata = mapping(wrapped.get("metadata"))
+    status = _EXIT.search(header)
+    if "exit_code" in metadata:
         failed = metadata["exit_code"] != 0
         text = string(wrapped.get("output"))
-    elif status := _EXIT.search(header):
+    elif status:
         failed = int(status[1]) != 0
         text = output.strip()
     else:

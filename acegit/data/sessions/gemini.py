@@ -35,12 +35,14 @@ def events(records: Records) -> Iterator[LogEvent]:
             return
         session = session or string(record.get("sessionId"))
         batch = mapping(record.get("$set")) or record
-        for message in objects_in(batch.get("messages")) or [record]:
+        messages: list[Record] = [*objects_in(batch.get("messages"))]
+        for message in messages or [record]:
             name = string(message.get("id"))
             time = time_of(message.get("timestamp"))
             for event in _message(Origin(line, session, time, "", name), message):
-                if not name or (key := (name, event.kind, event.call)) not in seen:
-                    seen.update([key] if name else ())
+                key = (name, event.kind, event.call)
+                if not name or key not in seen:
+                    seen.add(key)
                     yield event
 
 

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from acegit.errors import AcegitError, InputError
+from acegit.exchange.export_block import exact_text, find_block, is_edited
+from acegit.exchange.export_file import export_text, export_warnings
 from acegit.playbook.change import Change
-from acegit.playbook.export_block import exact_text, find_block, is_edited
-from acegit.playbook.export_file import export_text, export_warnings
 from acegit.playbook.export_settings import Export
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.commit_message import commit_message
@@ -57,7 +57,7 @@ def keep_current(store: Store, notify: Callable[[str], None]) -> tuple[str, ...]
         if _is_run(store.git, branch):
             notify(f"{branch} is a run's branch, so the exports are refreshed when it is merged")
             return ()
-        done = refresh(store)
+        done = refresh_exports(store)
     except AcegitError as error:
         notify(f"warning: the exports are stale; run `acegit export`: {error}")
         return ()
@@ -81,7 +81,7 @@ def _is_run(git: Git, branch: str) -> bool:
     return bool(defaults and git.text(*learned, *defaults, "--"))
 
 
-def refresh(
+def refresh_exports(
     store: Store,
     *,
     uncommitted: bool = False,

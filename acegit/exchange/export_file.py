@@ -4,10 +4,10 @@ import json
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from acegit.playbook import export_block
+from acegit.exchange import export_block
+from acegit.exchange.front_matter import read_front_matter, scope_of, split_globs
 from acegit.playbook.bullet import Entry
 from acegit.playbook.export_settings import LONGEST_DESCRIPTION, Export
-from acegit.playbook.front_matter import read_front_matter, scope_of, split_globs
 from acegit.playbook.headings import imported_rules, is_within
 from acegit.playbook.select import by_worth, fitting
 from acegit.playbook.snapshot import Snapshot

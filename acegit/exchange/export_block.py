@@ -5,8 +5,8 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from acegit.errors import InputError
+from acegit.exchange.front_matter import scope_of, split_globs
 from acegit.playbook.bullet import Entry
-from acegit.playbook.front_matter import scope_of, split_globs
 from acegit.playbook.headings import BELOW
 from acegit.playbook.ledger import Record
 from acegit.playbook.render import sections
