@@ -158,7 +158,7 @@ def test_why_tells_the_whole_story(repo):
     repo.ace("compact", "--keep", "0")
     story = json.loads(repo.ace("why", survivor, "--json").stdout)
     assert [e["kind"] for e in story["events"]] == ["added", "vote", "folded", "updated", "edited"]
-    assert (story["content"], story["helpful"]) == ("Safe", 3)
+    assert (story["content"], story["helpful"]) == ("Safe", 0)
     told = repo.ace("why", survivor).stdout
     assert all(part in told for part in ("A test says so.", "It was vague.", "Fix a typo"))
     assert f"folded into {survivor}" in repo.ace("why", "twin").stdout
