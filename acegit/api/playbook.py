@@ -126,7 +126,10 @@ class Playbook:
         """
         from acegit.playbook.search import filtered
 
-        book = (self._store.read_with_rejections if rejected else self._store.read)(self._rev())
+        if rejected:
+            book = self._store.read_with_rejections(self._rev())
+        else:
+            book = self._store.read(self._rev())
         return filtered(book, section=section, pinned=pinned, unused=unused, rejected=rejected)
 
     @public
@@ -141,8 +144,7 @@ class Playbook:
         """Return the context. A `budget` in tokens keeps the best bullets, for `query` if given."""
         from acegit.serve.context import context
 
-        if budget is not None and budget < 1:
-            raise UsageError(f"a budget must be at least 1 token, not {budget}")
+        _check_budget(budget)
         return context(self._store, self._store.read(self._rev()), query=query, budget=budget)
 
     @public
@@ -306,9 +308,9 @@ class Playbook:
 
         if keywords and not judge:
             raise UsageError("the model keywords need judge=True")
-        if budget is not None and budget < 1:
-            raise UsageError(f"a budget must be at least 1 token, not {budget}")
-        store, model = self._writable(), None
+        _check_budget(budget)
+        store = self._writable()
+        model = None
         if judge:
             options = _model_options(keywords)
             model = Models.choose(options, store.read().settings, store.git.config).of("judge")
@@ -352,9 +354,8 @@ class Playbook:
         from acegit.refine.curate import edit
 
         store = self._writable()
-        return _applied(
-            edit(store, ids, content=content, section=section, example=example, pin=pin)
-        )
+        done = edit(store, ids, content=content, section=section, example=example, pin=pin)
+        return _applied(done)
 
     @public
     def fold(self, bullet_id: str, *, into: str) -> Applied:
@@ -388,12 +389,15 @@ class Playbook:
         from acegit.refine.rollback import revert_all
 
         done, notices = revert_all(self._writable(), [target, *more], reason)
-        each = [_applied(landed) for landed in done]
-        return Applied(
-            done[-1].commit if done else None,
-            tuple(bullet_id for one in each for bullet_id in one.added),
-            (*(notice for one in each for notice in one.notices), *notices),
-        )
+        commit = None
+        added: list[str] = []
+        told: list[str] = []
+        for landed in done:
+            applied = _applied(landed)
+            commit = applied.commit
+            added += applied.added
+            told += applied.notices
+        return Applied(commit, tuple(added), (*told, *notices))
 
     @public
     def restore(self, bullet_id: str) -> Applied:
@@ -462,7 +466,8 @@ class Playbook:
         """
         from acegit.review.answer import revise_as_asked
 
-        git, models = self._writable().git, _model_options(keywords)
+        git = self._writable().git
+        models = _model_options(keywords)
         return revise_as_asked(git, self.name, bullet_id, comment, pr, models, _log)
 
     @public
@@ -477,7 +482,8 @@ class Playbook:
         from acegit.evaluate.bisect import bisect, span
         from acegit.evaluate.trials import Trials
 
-        store, tasks = self._store, _uncached_task_options(keywords)
+        store = self._store
+        tasks = _uncached_task_options(keywords)
         line = span(store, good, self._rev(bad))
         setup = tasks.setup(store, store.read(self._rev(bad)), data)
         return bisect(store, line, setup, Trials(setup.harness), tasks.notify)
@@ -504,7 +510,8 @@ class Playbook:
         from acegit.evaluate.ablate import run_ablation
         from acegit.evaluate.trials import Trials
 
-        store, tasks = self._store, _uncached_task_options(keywords)
+        store = self._store
+        tasks = _uncached_task_options(keywords)
         book = store.read(self._rev(rev))
         setup = tasks.setup(store, book, data)
         return run_ablation(store, book, setup, Trials(setup.harness), calls, branch, tasks.notify)
@@ -555,6 +562,11 @@ def _model_options(keywords: Mapping[str, object]) -> ModelOptions:
 
     refuse_unknown(keywords, ModelOptions)
     return ModelOptions.build(keywords)
+
+
+def _check_budget(budget: int | None) -> None:
+    if budget is not None and budget < 1:
+        raise UsageError(f"a budget must be at least 1 token, not {budget}")
 
 
 def _applied(done: Committed | None) -> Applied:

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from textwrap import indent
 
-from acegit.data.sample import Sample
+from acegit.data.sample import Sample, source_of
+from acegit.evaluate.harness import Harness
 from acegit.evaluate.tasks import TaskOptions
-from acegit.learn.samples import sample_keys, shard_of
+from acegit.learn.options import LearnOptions
+from acegit.learn.samples import has_signal, sample_keys
+from acegit.models.choose import Models
 from acegit.playbook.redact import Redactor
 from acegit.playbook.render import render
 from acegit.store.branches import open_branch
@@ -56,60 +59,70 @@ class DryRun:
 def preview(
     store: Store,
     tasks: TaskOptions,
+    options: LearnOptions,
     samples: Sequence[Sample],
     held_out: Sequence[Sample],
     branch: str,
-    shard: tuple[int, int] | None = None,
-    epochs: int = 1,
 ) -> DryRun:
     """List the samples that a run on `branch` has yet to learn, then the tasks that score it."""
     book = store.read()
     harness = replace(tasks, ray=None).harness(store, book, [*samples, *held_out])
-    ours = [
-        sample
-        for sample in samples
-        if (not shard or shard_of(sample, shard[1]) == shard[0])
-        and (
-            sample.output is None
-            or harness.can_judge(sample)
-            or (sample.feedback, sample.score) != (None, None)
-        )
-    ]
-    finished = open_branch(store, branch, {*sample_keys(ours)}).finished
-    keys = sample_keys(ours, epochs)
-    pending = [sample for key, sample in zip(keys, ours, strict=True) if key not in finished]
+    ours = []
+    for sample in options.in_shard(samples):
+        if sample.output is None or has_signal(harness, sample):
+            ours.append(sample)
+    finished = open_branch(store, branch, set(sample_keys(ours))).finished
+    last_keys = sample_keys(ours, options.epochs)
+    pending = [sample for key, sample in zip(last_keys, ours, strict=True) if key not in finished]
     sent = [*pending, *held_out] if pending else []
-    roles = ["reflector", "curator"]
-    if any(sample.output is None for sample in sent):
-        roles.insert(0, "generator")
-    if tasks.roles.rubric:
-        roles.append("judge")
-    recipients = {}
-    for role in roles:
-        model = harness.models.of(role)
-        address = harness.models.addresses.get(role)
-        where = "on this machine" if model.embedded or not address else f"at {address}"
-        recipients[role] = Redactor().text(f"{model.name} {where}")
-    if "generator" in recipients and (tasks.roles.agent or tasks.roles.agent_command):
-        recipients["generator"] = "your own agent"
-    if tasks.ray:
-        recipients["workers"] = f"the Ray cluster at {tasks.ray}"
-    outgoing = list(map(_outgoing, sent))
-    tokens = sum(sample.tokens for sample in outgoing)
+    outgoing = [_outgoing(sample) for sample in sent]
     return DryRun(
-        outgoing, recipients, tokens, count_tokens(render(book)), len(ours) - len(pending)
+        samples=outgoing,
+        recipients=_recipients(tasks, harness, sent),
+        tokens=sum(sample.tokens for sample in outgoing),
+        playbook_tokens=count_tokens(render(book)),
+        finished=len(ours) - len(pending),
     )
 
 
+def _recipients(tasks: TaskOptions, harness: Harness, sent: Sequence[Sample]) -> dict[str, str]:
+    recipients = {}
+    if any(sample.output is None for sample in sent):
+        if harness.own_agent:
+            recipients["generator"] = "your own agent"
+        else:
+            recipients["generator"] = _model_and_address(harness.models, "generator")
+    for role in ("reflector", "curator"):
+        recipients[role] = _model_and_address(harness.models, role)
+    if tasks.roles.rubric:
+        recipients["judge"] = _model_and_address(harness.models, "judge")
+    if tasks.ray:
+        recipients["workers"] = f"the Ray cluster at {tasks.ray}"
+    return recipients
+
+
+def _model_and_address(models: Models, role: str) -> str:
+    model = models.of(role)
+    address = models.addresses.get(role)
+    where = "on this machine" if model.embedded or not address else f"at {address}"
+    return Redactor().text(f"{model.name} {where}")
+
+
 def _outgoing(sample: Sample) -> Outgoing:
-    parts = {
-        "Policy": sample.policy,
-        "Task": sample.input,
-        "Label": sample.label,
-        "Trace": sample.output and f"\n{indent(sample.output, '  ')}",
-        "Expected": sample.expected,
-        "Feedback": sample.feedback,
-    }
-    text = "\n".join(f"{name}: {part}" for name, part in parts.items() if part)
-    source = ", ".join(dict.fromkeys(filter(None, (sample.source, sample.place))))
-    return Outgoing(source, text.replace("Trace: \n", "Trace:\n", 1), count_tokens(text))
+    lines = []
+    if sample.policy:
+        lines.append(f"Policy: {sample.policy}")
+    lines.append(f"Task: {sample.input}")
+    if sample.label:
+        lines.append(f"Label: {sample.label}")
+    if sample.output:
+        lines += ["Trace:", indent(sample.output, "  ")]
+    if sample.expected:
+        lines.append(f"Expected: {sample.expected}")
+    if sample.feedback:
+        lines.append(f"Feedback: {sample.feedback}")
+    text = "\n".join(lines)
+    source = source_of(sample)
+    if sample.place not in ("", source):
+        source += f", {sample.place}"
+    return Outgoing(source, text, count_tokens(text))

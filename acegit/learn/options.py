@@ -9,6 +9,7 @@ from acegit.data.load import Data
 from acegit.data.sample import Sample
 from acegit.errors import UsageError
 from acegit.evaluate.tasks import EvalSetup
+from acegit.learn.samples import shard_of
 from acegit.options import CHECKS, DATA, RUN, Count, Options, Switch, Text, Value, option, spell
 
 
@@ -94,6 +95,13 @@ class LearnOptions(Options):
             )
         if self.quick and self.rounds not in (None, 1):
             raise UsageError(f"give only one of {spell('quick')} and {spell('rounds')}")
+
+    def in_shard(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Return the samples that belong to this run's shard, or all if it has none."""
+        if self.shard is None:
+            return list(samples)
+        part, parts = self.shard
+        return [sample for sample in samples if shard_of(sample, parts) == part]
 
 
 @dataclass(frozen=True)

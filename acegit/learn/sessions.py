@@ -24,31 +24,42 @@ def gather_samples(
     store: Store, data: Data, tasks: TaskOptions, sessions: bool, since: str | None
 ) -> list[Sample]:
     """Return the samples of `data`, then with `sessions` this repository's episodes."""
-    has_data = not (isinstance(data, tuple | list) and not data)
-    if not (has_data or sessions) and isinstance(data, tuple):
+    is_empty = isinstance(data, tuple | list) and not data
+    if is_empty and isinstance(data, tuple) and not sessions:
         raise UsageError(f"give the data to learn from, or {spell('sessions')}")
     if not sessions and since is None:
         return tasks.samples(data)
     start = None if since is None else start_time(since, datetime.now(UTC))
-    samples = tasks.samples(data, whole=True) if has_data or not sessions else []
-    if start and (undated := sum(not sample.time for sample in samples)):
+    samples = [] if is_empty and sessions else tasks.samples(data, whole=True)
+    undated = sum(not sample.time for sample in samples)
+    if start and undated:
         tasks.notify(
             f"{spell('since')} keeps the samples that have no time: {undated} of {len(samples)}"
         )
     if sessions:
         samples = without_copies([*samples, *_episodes(store, start, tasks.notify)])
-    earliest = stored_time(start) if start else ""
+    if start:
+        samples = _not_before(start, samples, tasks.notify)
+    return samples[: tasks.limit]
+
+
+def _not_before(
+    start: datetime, samples: list[Sample], notify: Callable[[str], None]
+) -> list[Sample]:
+    earliest = stored_time(start)
     kept = [sample for sample in samples if not sample.time or sample.time >= earliest]
-    if older := len(samples) - len(kept):
-        tasks.notify(f"{spell('since')} leaves out {counted(older, 'older sample')}")
-    return kept[: tasks.limit]
+    older = len(samples) - len(kept)
+    if older:
+        notify(f"{spell('since')} leaves out {counted(older, 'older sample')}")
+    return kept
 
 
 def start_time(since: str, now: datetime) -> datetime:
     """Read `7d`, `12h`, `2w`, or an ISO date or time, which is local unless it says otherwise."""
     text = str(since).strip()
     with suppress(ValueError, OverflowError, OSError):
-        if span := re.fullmatch(r"([0-9]+) ?([hdw])", text.lower()):
+        span = re.fullmatch(r"([0-9]+) ?([hdw])", text.lower())
+        if span:
             return now - timedelta(**{_UNITS[span[2]]: int(span[1])})
         return datetime.fromisoformat(text).astimezone(UTC)
     raise UsageError(
@@ -60,7 +71,9 @@ def start_time(since: str, now: datetime) -> datetime:
 def _episodes(store: Store, start: datetime | None, notify: Callable[[str], None]) -> list[Sample]:
     repository = Repository(_work_trees(store))
     logs = list(find_logs(repository, start.timestamp() if start else 0))
-    found = [sample for path, tool in logs for sample in read_log(path, tool, str(path), notify)]
+    found = []
+    for path, tool in logs:
+        found += read_log(path, tool, str(path), notify)
     ours = [sample for sample in found if not sample.folder or repository.holds(sample.folder)]
     episodes = without_copies(sorted(ours, key=lambda sample: sample.time))
     if logs:
@@ -68,7 +81,8 @@ def _episodes(store: Store, start: datetime | None, notify: Callable[[str], None
     else:
         folders = ", ".join(map(str, log_folders()))
         notify(f"found no {'recent ' if start else ''}session of this repository in {folders}")
-    if elsewhere := len(found) - len(ours):
+    elsewhere = len(found) - len(ours)
+    if elsewhere:
         notify(f"left out {counted(elsewhere, 'episode')} of work outside this repository")
     return episodes
 

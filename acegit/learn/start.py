@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from acegit.data.load import Data
+from acegit.data.sample import Sample
 from acegit.errors import CallError, UsageError
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.tasks import TaskOptions
@@ -13,7 +14,6 @@ from acegit.learn.dry_run import preview
 from acegit.learn.options import LearnOptions, RunPlan
 from acegit.learn.results import LearnCallbacks, LearnResult, Step
 from acegit.learn.run import run
-from acegit.learn.samples import shard_of
 from acegit.learn.sessions import gather_samples
 from acegit.models.spend_limit import SpendLimit
 from acegit.options import spell
@@ -37,39 +37,32 @@ def learn(
         notices.append(notice)
         forward(notice)
 
-    tasks, book = replace(tasks, notify=notify), store.read()
+    tasks = replace(tasks, notify=notify)
+    book = store.read()
     samples = gather_samples(store, data, tasks, options.sessions, options.since)
-    held_out, gate = (
-        [] if given is None else tasks.samples(given, whole=True)
-        for given in (options.validation, options.gate)
-    )
+    held_out = _all_samples(tasks, options.validation)
+    gate = _all_samples(tasks, options.gate)
     models = tasks.models.identity(book.settings)
     branch = options.branch
     if branch is None:
         branch = _default_branch(store, data, tasks, options, models)
     if options.dry_run:
-        listed = preview(
-            store, tasks, samples, [*held_out, *gate], branch, options.shard, options.epochs
-        )
+        listed = preview(store, tasks, options, samples, [*held_out, *gate], branch)
         return LearnResult(branch, len(samples) * options.epochs, notices=notices, dry_run=listed)
-    if not samples:
+    ours = options.in_shard(samples)
+    if not ours:
         return LearnResult(branch, 0, notices=notices)
     # From every shard's samples, so that all shards choose the same scorer.
     harness = tasks.harness(store, book, [*samples, *held_out, *gate])
-    if shard := options.shard:
-        samples = [sample for sample in samples if shard_of(sample, shard[1]) == shard[0]]
-        if not samples:
-            return LearnResult(branch, 0)
     store.require_writable()
     harness.models.limit = SpendLimit(options.max_calls, options.max_tokens)
-    options = replace(options, batch=options.batch or _default_batch(harness, tasks, options))
-    # The embedded model takes one call at a time.
-    alone = all(harness.models.of(role).embedded for role in ("generator", "reflector"))
-    workers = tasks.roles.concurrency or (1 if alone else options.batch or 1)
+    batch = options.batch or _default_batch(harness, tasks, options)
+    options = replace(options, batch=batch)
+    workers = tasks.roles.concurrency or _default_workers(harness, batch)
     validation = None
     if options.validation is not None:
         validation = tasks.setup_for(harness, held_out, options.validation)
-    plan = RunPlan(samples, branch, options, validation, gate, models, workers, notify)
+    plan = RunPlan(ours, branch, options, validation, gate, models, workers, notify)
     return replace(run(store, harness, plan, callbacks), notices=notices)
 
 
@@ -107,12 +100,28 @@ class _ProgramCallbacks(LearnCallbacks):
         self.cause = cause
 
 
+def _all_samples(tasks: TaskOptions, data: Data | None) -> list[Sample]:
+    if data is None:
+        return []
+    return tasks.samples(data, whole=True)
+
+
 def _default_batch(harness: Harness, tasks: TaskOptions, options: LearnOptions) -> int:
-    """One at a time where calls would only queue, or where the user's code may not allow more."""
+    """Return the batch size: 1 if calls would only queue, or if the user's code runs alone."""
     if options.online:
         return 1
-    hosted = harness.models.hosted and harness.workers > 1 and not tasks.ray
-    return tasks.roles.concurrency or (_HOSTED_BATCH if hosted else 1)
+    if tasks.roles.concurrency:
+        return tasks.roles.concurrency
+    if harness.models.hosted and harness.workers > 1 and not tasks.ray:
+        return _HOSTED_BATCH
+    return 1
+
+
+def _default_workers(harness: Harness, batch: int) -> int:
+    # The embedded model takes one call at a time.
+    if harness.models.of("generator").embedded and harness.models.of("reflector").embedded:
+        return 1
+    return batch
 
 
 def _default_branch(
@@ -126,18 +135,29 @@ def _default_branch(
         # Without --since, so that a later run goes on where this one ends.
         name = f"{name}+sessions" if data else "sessions"
     branch = default_branch(store.name, name, *settings)
-    return branch + ("-{}of{}".format(*options.shard) if options.shard else "")
+    if options.shard:
+        part, parts = options.shard
+        return f"{branch}-{part}of{parts}"
+    return branch
 
 
 def _lasting_name(store: Store, folder: Path, data: Data) -> str:
-    """Name the data alike from any folder, and in any clone if it is inside the repository."""
-    if not isinstance(data, str | os.PathLike):
-        listed = data if isinstance(data, list | tuple) else ()
-        paths = (item for item in listed if isinstance(item, str | os.PathLike))
-        return "+".join(_lasting_name(store, folder, path) for path in paths) or "rows"
-    path = folder / Path(data).expanduser()
+    """Return a name for the data that is the same from any folder, and in any clone."""
+    if isinstance(data, str | os.PathLike):
+        return _lasting_file_name(store, folder, data)
+    names = []
+    if isinstance(data, list | tuple):
+        for item in data:
+            if isinstance(item, str | os.PathLike):
+                names.append(_lasting_file_name(store, folder, item))
+    return "+".join(names) or "rows"
+
+
+def _lasting_file_name(store: Store, folder: Path, name: str | os.PathLike[str]) -> str:
+    path = folder / Path(name).expanduser()
     path = path.parent.resolve() / path.name
-    if data == "-" or path.parent.name == "fd":  # `<(...)`, whose folder holds the process id.
+    if name == "-" or path.parent.name == "fd":  # `<(...)`, whose folder holds the process id.
         return "stdin"
-    root = store.git.root and store.git.root.resolve()
-    return (path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix()
+    if store.git.root and path.is_relative_to(store.git.root.resolve()):
+        return path.relative_to(store.git.root.resolve()).as_posix()
+    return path.as_posix()

@@ -6,7 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 from acegit.errors import AcegitError, CallError, UsageError
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.review.forge.client import Forge, ReviewComment
 from acegit.review.forge.remote import Remote
 from acegit.review.markdown import inline

@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 from acegit.ace.loop import Learner
 from acegit.errors import AcegitError, GitError, ModelError
 from acegit.evaluate.harness import Harness
-from acegit.models.choose import ModelOptions, Models
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
 from acegit.serve.queue import Turn, fork_guard, queue_of
