@@ -8,6 +8,7 @@ from acegit.data.evaluations import TraceScore, judged
 from acegit.data.feedback import SCORE_COLUMNS, TEXT_COLUMNS, Feedback, as_text
 from acegit.data.layout import Layout
 from acegit.data.rows import Row, cell, column_key
+from acegit.options import spell
 from acegit.text import counted, one_line
 
 _MOST_NAMED = 12
@@ -57,7 +58,7 @@ class Columns:
             found = one_line(", ".join(sorted({one.name for one in evaluations})), 200)
             self.remarks[
                 f"the evaluations ({found}) are kept as text, and give no score; "
-                "name the one that tells success with --score-column"
+                f"name the one that tells success with {spell('score_column')}"
             ] += 1
         return said
 

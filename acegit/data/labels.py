@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from acegit.data.feedback import Unreadable, as_text
 from acegit.data.rows import Row, cell
+from acegit.options import spell
 
 _FORMULA_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!")
 _COMMA_NUMBER = re.compile(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+)(?:,\d+)?%?")
@@ -23,7 +24,7 @@ def read_label(row: Row, columns: Sequence[str]) -> Label | None:
     found = {label.text: label for label in labels if label.text}
     if len(found) > 1:
         names = " and ".join(f"`{label.column}`" for label in found.values())
-        raise Unreadable(f"{names} differ; say which is the label with --label-column")
+        raise Unreadable(f"{names} differ; say which is the label with {spell('label_column')}")
     return next(iter(found.values()), None)
 
 

@@ -20,6 +20,7 @@ from acegit.data.rows import Row, cell, column_key, memory_rows
 from acegit.data.sample import Sample
 from acegit.data.table_rows import table_rows
 from acegit.errors import InputError
+from acegit.options import spell
 from acegit.text import LARGEST_DATA, counted, one_line, refuse_if_larger
 
 Notify = Callable[[str], None]
@@ -31,7 +32,6 @@ LONGEST_TASK = 2_000_000
 """In characters. A task goes to the model whole, while a trace's steps are shortened."""
 
 _JSON_START = re.compile(r"\s*+(?:(?:#|//)[^\n]*+\s*+)*+(?:\{|\[\s*+[\[\]{\"])")
-_TAKE_FEWER = "split it, or take its first samples with --limit"
 
 
 def read_samples(
@@ -49,7 +49,7 @@ def read_samples(
     with suppress(MemoryError):
         return _SampleReader(source, columns, notify, limit, pack_row).read(rows)
     # Raised here, after the samples that filled the memory have been let go.
-    raise InputError(source, None, f"it does not fit in the memory that is free; {_TAKE_FEWER}")
+    raise InputError(source, None, f"it does not fit in the memory that is free; {_take_fewer()}")
 
 
 def read_mappings(
@@ -102,7 +102,7 @@ class _SampleReader:
             with _blaming(self._source, row.line, f"{where}: " if shares_line else ""):
                 self._add(row, where)
             if len(self._found) > MOST_SAMPLES:
-                cause = f"it has more than the limit of {MOST_SAMPLES:,} samples; {_TAKE_FEWER}"
+                cause = f"it has more than the limit of {MOST_SAMPLES:,} samples; {_take_fewer()}"
                 raise InputError(self._source, None, cause)
             if self._is_full() and not self._needs_later_rows():
                 break
@@ -258,3 +258,7 @@ def _blaming(source: str, line: int, row: str = "") -> Iterator[None]:
         raise InputError(source, line, f"{row}{error}") from None
     except RecursionError:
         raise InputError(source, line, f"{row}it is nested too deeply") from None
+
+
+def _take_fewer() -> str:
+    return f"split it, or take its first samples with {spell('limit')}"

@@ -30,11 +30,7 @@ from acegit.data.steps import (
     transcribe,
     without_file_bytes,
 )
-
-_ANY_ONE = (
-    "the label is a list, and any one of its answers scores 1; "
-    "to ask for all of them, use --scorer label-set or multi-label"
-)
+from acegit.options import spell
 
 
 class _Texts(NamedTuple):
@@ -65,7 +61,10 @@ def read_sample(row: Row, columns: Columns) -> Sample:
     if label:
         columns.take("label", [label.column])
         if len(set(label.answers)) > 1:
-            columns.remarks[_ANY_ONE] += 1
+            columns.remarks[
+                "the label is a list, and any one of its answers scores 1; "
+                f"to ask for all of them, use {spell('scorer', 'label-set')} or multi-label"
+            ] += 1
         sample = replace(sample, answers=label.answers)
     if output or (not label and said != Feedback()):
         return _with_details(replace(sample, output=output), row, columns, texts.messages)
@@ -187,7 +186,9 @@ def _refuse_without_task(row: Row, columns: Columns, label: Label | None, output
             return
         raise Unreadable("its input is empty")
     wanted = ", ".join(f"`{name}`" for name in columns.inputs)
-    options = "--input-column" + ("" if label or output else " and --label-column")
+    options = spell("input_column")
+    if not (label or output):
+        options += f" and {spell('label_column')}"
     if row.from_table:
         options += ", with numbers from 1 if the file has no header"
     raise Unreadable(f"there is no input ({wanted}); {column_names(row)}; use {options}")
@@ -227,7 +228,7 @@ def _with_details(trace: Sample, row: Row, columns: Columns, messages: object) -
     if not (judged or logged or columns.layout.output) and "output" in row.cells:
         columns.remarks[
             "`output` is read as what an agent did, and has no feedback; "
-            "if it is the correct answer, use --label-column output"
+            f"if it is the correct answer, use {spell('label_column', 'output')}"
         ] += 1
     return replace(
         trace,

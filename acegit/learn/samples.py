@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError
 from acegit.evaluate.harness import Harness
+from acegit.options import spell
 from acegit.playbook.sample_key import sample_key
 
 
@@ -41,8 +42,9 @@ def learnable(
     if not kept:
         raise AcegitError(
             "no trace has `feedback` or a `score` to learn from. Name the column with "
-            "--feedback-column or --score-column, or have the traces judged with --judge or "
-            "--rubric. If `output` holds the correct answer, pass --label-column output"
+            f"{spell('feedback_column')} or {spell('score_column')}, or have the traces judged "
+            f"with {spell('judge')} or {spell('rubric')}. If `output` holds the correct answer, "
+            f"pass {spell('label_column', 'output')}"
         )
     waiting = len(samples) - len(kept)
     if waiting:
@@ -50,7 +52,7 @@ def learnable(
     unjudged = sum(not has_signal(harness, sample) for sample in kept)
     if unjudged:
         notify(
-            f"{unjudged} of {len(kept)} tasks have no label (--label-column) and no judge, so the "
-            "Reflector has only its own opinion of them"
+            f"{unjudged} of {len(kept)} tasks have no label ({spell('label_column')}) and no "
+            "judge, so the Reflector has only its own opinion of them"
         )
     return kept

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
+from acegit.options import spell
 from acegit.playbook.yaml_reader import Node
 from acegit.text import one_line, whole
 
@@ -65,7 +66,8 @@ def read_model_settings(fields: Mapping[str, Node]) -> ModelSettings:
     # Or a pull request could send a cloud or forge token to the user's model provider.
     if not str(values.get("api_key_env", "_API_KEY")).endswith("_API_KEY"):
         raise fields["api_key_env"].error(
-            "`api_key_env` must end in _API_KEY here; name any other variable with --api-key-env"
+            "`api_key_env` must end in _API_KEY here; name any other variable with "
+            f"{spell('api_key_env')}"
         )
     return ModelSettings.of(values)
 

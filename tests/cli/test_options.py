@@ -1,5 +1,6 @@
 """An option is declared once, and serves the command line, Python and the reference."""
 
+import ast
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ from acegit import InputError, ModelError, Playbook, UsageError
 from acegit.evaluate.tasks import TaskOptions
 from acegit.learn.options import LearnOptions
 from acegit.options import GROUPS
+from acegit.review.options import ReviewOptions
 from tests.support.classroom import jsonl, tasks
 from tests.support.scripted import Http
 
@@ -125,3 +127,24 @@ def test_an_error_quotes_the_users_text_unchanged(repo, server):
     server.intercept = lambda body: Http(404, {"error": {"message": text}})
     with pytest.raises(ModelError, match=f"(?s){text}.*Check model="):
         book.evaluate(tasks("refund", "login"), concurrency=2)
+
+
+def test_no_message_below_the_command_line_hard_codes_a_shared_flag():
+    """Such a message would name the flag to a Python caller. Use `acegit.options.spell`."""
+    shared = LearnOptions.declared() + TaskOptions.declared() + ReviewOptions.declared()
+    flags = {declaration.flag for declaration in shared}
+    found = []
+    for file in (ROOT / "acegit").rglob("*.py"):
+        if file.parent.name != "cli":
+            for text in messages_in(file):
+                outside_backticks = re.sub("`[^`]*`", "", text)
+                if flags.intersection(re.findall(r" (--[a-z-]+)", outside_backticks)):
+                    found.append(f"{file.name}: {text}")
+    assert found == []
+
+
+def messages_in(file):
+    nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = [n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings]
+    return [value for value in constants if isinstance(value, str)]
