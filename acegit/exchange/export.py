@@ -198,34 +198,50 @@ def _last_written(store: Store) -> Cache:
 
 def _edited(store: Store, rev: str, path: Path, text: str) -> EditedFile | None:
     """Return the file if its block was edited by hand."""
-    last: str | None = _last_written(store).get(short_hash(str(path.resolve())))
     block = find_block(text, store.name, str(path))
-    if block is None or (last and checksum_of(last) == checksum_of(block.text)):
+    if block is None:
         return None
     book = store.read_with_rejections(rev)
-    file = Export(path.name)
     if block.checksum:
+        if not is_edited(block, book):
+            return None
         file = Export(inside_repository(store, path) or path.name)
-        last = hand_edits.as_written(store, book, file, text, block)
-    deleted = (_ids(last or "") - _ids(block.text)) & book.bullets.keys()
-    if deleted or all(is_edited(block, b) for b in _writers(store, book, path, block)):
-        return EditedFile(file, text, block, last)
+        return EditedFile(file, text, block, hand_edits.as_written(store, book, file, text, block))
+    last: str | None = _last_written(store).get(short_hash(str(path.resolve())))
+    if last and checksum_of(last) == checksum_of(block.text):
+        return None
+    deleted = (set(_ids(last or "")) - set(_ids(block.text))) & book.bullets.keys()
+    books = _writers(store, book, path)
+    if deleted or not any(_may_have_written(writer, block, exactly=bool(last)) for writer in books):
+        return EditedFile(Export(path.name), text, block, last)
     return None
 
 
-def _writers(store: Store, book: Snapshot, path: Path, block: Block) -> list[Snapshot]:
+def _may_have_written(book: Snapshot, block: Block, *, exactly: bool) -> bool:
+    """Return whether a block without a checksum is the playbook's, now or at some earlier time."""
+    current = export(book, "agents")
+    if exactly:
+        return checksum_of(current) == checksum_of(block.text)
+    ours = _ids(current)
+    theirs = _ids(block.text)
+    shared = set(ours) & set(theirs)
+    same_order = [i for i in ours if i in shared] == [i for i in theirs if i in shared]
+    return same_order and not is_edited(block, book)
+
+
+def _writers(store: Store, book: Snapshot, path: Path) -> list[Snapshot]:
     """Return the snapshots that may have written a block: a text may be in history alone."""
     books = [book, store.read_with_rejections()]
     inside = inside_repository(store, path)
-    if inside and not block.checksum:
+    if inside:
         commit = store.git.try_run("rev-list", "-1", "HEAD", "--", f":(literal){inside}")
         if commit and store.reader.exists(commit):
             books.append(store.reader.inspect(commit)[0])
     return books
 
 
-def _ids(block: str) -> set[str]:
-    return set(re.findall(r"^- \[([^\s\]]+)\]\s", block, re.MULTILINE))
+def _ids(block: str) -> list[str]:
+    return re.findall(r"^- \[([^\s\]]+)\]\s", block, re.MULTILINE)
 
 
 def inside_repository(store: Store, path: Path) -> str:

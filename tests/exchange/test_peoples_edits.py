@@ -1,5 +1,7 @@
 """What a person wrote in a rule file, or in its block, comes back as they wrote it."""
 
+import shutil
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,6 +85,19 @@ def test_a_moved_section_stays_moved_unless_the_settings_order_it(repo):
     edit(repo, style, "")
     edit(repo, "<!-- acegit:end", style + "<!-- acegit:end")
     assert "`sections:` in playbook.yaml" in repo.ace("export", "--take-edits", code=1).stderr
+
+
+@pytest.mark.parametrize("fresh_clone", [False, True])
+def test_a_move_in_a_file_written_with_output_is_an_edit_too(repo, fresh_clone):
+    first, second = (f"- [{repo.add(text)}] {text}\n" for text in ("Build", "Tag"))
+    command = ("export", "--format", "agents", "-o", "AGENTS.md")
+    repo.ace(*command)
+    edit(repo, first + second, second + first)
+    if fresh_clone:
+        shutil.rmtree(repo.path / ".git" / "acegit")
+    assert "edited by hand" in repo.ace(*command, code=1).stderr
+    repo.ace(*command, "--take-edits")
+    assert shown(repo) == ["Tag", "Build"] and second + first in exported(repo)
 
 
 @given(st.data())
