@@ -6,7 +6,7 @@ from acegit.data.chat_parts import is_tool_item, read_parts, readable
 from acegit.data.feedback import Unreadable, as_text
 from acegit.data.rows import objects_in
 from acegit.data.steps import (
-    Step,
+    TraceStep,
     from_json,
     tool_call,
 )
@@ -44,7 +44,7 @@ def is_reply(value: object) -> bool:
     return said or is_message(inner) or any(is_chat(value.get(k)) for k in ("messages", "output"))
 
 
-def read_messages(messages: object) -> list[Step]:
+def read_messages(messages: object) -> list[TraceStep]:
     """Return the steps of a list of messages. System messages are left to `read_policy`."""
     messages = from_json(messages)
     if not isinstance(messages, list) or not all(isinstance(m, dict) for m in messages):
@@ -65,19 +65,19 @@ def read_policy(messages: object, tools: object = None) -> str:
     return "\n\n".join(texts)
 
 
-def read_response(response: object) -> list[Step]:
+def read_response(response: object) -> list[TraceStep]:
     """Return the steps of a reply that was logged beside its request."""
     if isinstance(response, list):
         if any(isinstance(part, dict) and part.get("type") == "text" for part in response):
             return read_response({"content": response})
         return [step for item in response for step in read_response(item)]
     if not isinstance(response, dict):
-        return [Step("assistant", as_text(response))] if as_text(response) else []
+        return [TraceStep("assistant", as_text(response))] if as_text(response) else []
     # An item of the Responses API, which need not be the assistant's words.
     is_item = "id" in response and response.get("type") not in (None, "message", "response")
     if is_item or is_tool_item(response) or response.get("type") == "reasoning":
         return read_messages([response])
-    error = [Step("error", as_text(response["error"]))] if response.get("error") else []
+    error = [TraceStep("error", as_text(response["error"]))] if response.get("error") else []
     choices = response.get("choices") or response.get("candidates")
     if isinstance(choices, list):
         return read_response(choices[:1]) + error
@@ -92,7 +92,7 @@ def read_response(response: object) -> list[Step]:
     return read_response(as_text(readable(response) or None))
 
 
-def _message(message: Mapping[str, object]) -> Iterator[Step]:
+def _message(message: Mapping[str, object]) -> Iterator[TraceStep]:
     if is_tool_item(message):
         yield from read_parts(message, "assistant")
         return
@@ -102,7 +102,7 @@ def _message(message: Mapping[str, object]) -> Iterator[Step]:
         raise Unreadable("a message has no `role`")
     if speaker == "reasoning":
         parts = read_parts([message.get("summary"), message.get("content")], speaker)
-        yield Step(speaker, "\n".join(p.text for p in parts if p.text) or "(not recorded)")
+        yield TraceStep(speaker, "\n".join(p.text for p in parts if p.text) or "(not recorded)")
     elif speaker != "system":
         steps = [step for step in _said_and_called(message, speaker) if step.text]
         # Such as an item of a type that is newer than this code.
@@ -113,13 +113,13 @@ def _message(message: Mapping[str, object]) -> Iterator[Step]:
             if value not in (None, "", [], {})
         }
         if not steps and (rest or ("type" in message and "content" not in message)):
-            steps = [Step(speaker, as_text(readable(rest) or "(nothing)"))]
+            steps = [TraceStep(speaker, as_text(readable(rest) or "(nothing)"))]
         yield from steps
 
 
-def _said_and_called(message: Mapping[str, object], speaker: str) -> Iterator[Step]:
+def _said_and_called(message: Mapping[str, object], speaker: str) -> Iterator[TraceStep]:
     yield from read_parts(_content(message), speaker)
-    yield Step(speaker, as_text(message.get("refusal")))
+    yield TraceStep(speaker, as_text(message.get("refusal")))
     calls = from_json(message.get("tool_calls")) or [message.get("function_call")]
     if not isinstance(calls, list):
         calls = [calls]
@@ -130,7 +130,7 @@ def _said_and_called(message: Mapping[str, object], speaker: str) -> Iterator[St
             keys = (key for key in ("arguments", "args", "input") if key in called)
             yield tool_call(called.get("name"), called.get(next(keys, "")))
         elif called:
-            yield Step("tool call", as_text(called))
+            yield TraceStep("tool call", as_text(called))
 
 
 def _speaker(message: Mapping[str, object]) -> str:

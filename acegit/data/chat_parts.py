@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from acegit.data.feedback import as_text
-from acegit.data.steps import Step, tool_call
+from acegit.data.steps import TraceStep, tool_call
 
 Part = Mapping[str, object]
 
@@ -22,17 +22,17 @@ def is_tool_item(part: Part) -> bool:
     return bool(_CALL.fullmatch(kind) or _RESULT.fullmatch(kind))
 
 
-def read_parts(content: object, speaker: str) -> Iterator[Step]:
+def read_parts(content: object, speaker: str) -> Iterator[TraceStep]:
     """Return the steps of a message's content. A part of an unknown type is shown as JSON."""
     if isinstance(content, list):
         for is_text, parts in groupby(content, _is_text):
             if is_text and speaker == "assistant":
                 # A reply with citations is cut into blocks in the middle of its sentences.
-                yield Step(speaker, as_text("".join(part["text"] for part in parts)))
+                yield TraceStep(speaker, as_text("".join(part["text"] for part in parts)))
             else:
                 yield from (step for part in parts for step in read_parts(part, speaker))
     elif not isinstance(content, dict):
-        yield Step(speaker, as_text(content))
+        yield TraceStep(speaker, as_text(content))
     elif "type" not in content:
         yield from _gemini_part(content, speaker)
     else:
@@ -61,37 +61,37 @@ def _is_text(part: object) -> bool:
     return isinstance(part, dict) and part.get("type") in kinds and type(part.get("text")) is str
 
 
-def _call(part: Part, kind: str) -> Iterator[Step]:
+def _call(part: Part, kind: str) -> Iterator[TraceStep]:
     """Return a call and, for a tool that the provider ran, the result in the same item."""
     name = _first(part, "name", "toolName") or kind.removesuffix("_call")
     yield tool_call(name, _first(part, *_ARGUMENTS, "revised_prompt"))
     if kind == "image_generation_call" and part.get("result"):
-        yield Step("tool result", "(image)")
+        yield TraceStep("tool result", "(image)")
     elif _first(part, *_OUTPUTS, "error") or part.get("status") == "failed":
         yield _result(part)
 
 
-def _result(part: Part) -> Step:
+def _result(part: Part) -> TraceStep:
     found = [_first(part, *_OUTPUTS), part.get("error")]
     text = "\n".join(step.text for step in read_parts(found, "tool result") if step.text)
     inner = as_text(found[0].get("type")) if isinstance(found[0], dict) else ""
     failed = part.get("is_error") or part.get("error") or part.get("status") == "failed"
     speaker = "tool error" if failed or inner.endswith("_error") else "tool result"
-    return Step(speaker, text or "(nothing)")
+    return TraceStep(speaker, text or "(nothing)")
 
 
-def _other_part(part: Part, kind: str, speaker: str) -> Step:
+def _other_part(part: Part, kind: str, speaker: str) -> TraceStep:
     text = as_text(_first(part, "text", "thinking", "refusal"))
     if text:
-        return Step(speaker, text)
+        return TraceStep(speaker, text)
     if kind in ("text", "input_text", "output_text", "reasoning"):
-        return Step(speaker, as_text(part.get("content")))
+        return TraceStep(speaker, as_text(part.get("content")))
     if kind == "redacted_thinking" or (_FILE.search(kind) and "_result" not in kind):
-        return Step(speaker, f"({kind})")
-    return Step(speaker, as_text(readable(part)))
+        return TraceStep(speaker, f"({kind})")
+    return TraceStep(speaker, as_text(readable(part)))
 
 
-def _gemini_part(part: Part, speaker: str) -> Iterator[Step]:
+def _gemini_part(part: Part, speaker: str) -> Iterator[TraceStep]:
     """Read a part that has no `type`: Gemini names its parts by their keys."""
     call = _first(part, "functionCall", "function_call")
     result = _first(part, "functionResponse", "function_response")
@@ -100,9 +100,9 @@ def _gemini_part(part: Part, speaker: str) -> Iterator[Step]:
     elif isinstance(result, dict):
         yield _result(result)
     elif "text" in part and part.keys() <= {"text", "thought", "thoughtSignature"}:
-        yield Step(speaker, as_text(part["text"]))
+        yield TraceStep(speaker, as_text(part["text"]))
     else:
-        yield Step(speaker, as_text(readable(part)))
+        yield TraceStep(speaker, as_text(readable(part)))
 
 
 def _first(part: Part, *keys: str) -> object:

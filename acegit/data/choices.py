@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from acegit.data.feedback import as_text
 from acegit.data.names import CHOICES
-from acegit.data.rows import Row, cell
+from acegit.data.rows import DataRow, cell
 from acegit.text import whole
 
 _ENOUGH_LABELS = 1000
@@ -26,7 +26,9 @@ class AnswerChoices(NamedTuple):
         return "\n".join(f"({a}) {b}" for a, b in zip(ascii_uppercase, self.texts, strict=False))
 
 
-def read_choices(row: Row, named: Sequence[str], taken: Collection[str]) -> AnswerChoices | None:
+def read_choices(
+    row: DataRow, named: Sequence[str], taken: Collection[str]
+) -> AnswerChoices | None:
     """Return a row's choices: from the named columns, a list, or columns such as `A` to `D`.
 
     Columns that are `taken` for another part do not count.

@@ -7,7 +7,7 @@ from acegit.data import names
 from acegit.data.evaluations import TraceScore, judged
 from acegit.data.feedback import SCORE_COLUMNS, TEXT_COLUMNS, Feedback, as_text
 from acegit.data.layout import Layout
-from acegit.data.rows import Row, cell, column_key
+from acegit.data.rows import DataRow, cell, column_key
 from acegit.options import spell
 from acegit.text import counted, one_line
 
@@ -62,7 +62,7 @@ class Columns:
             ] += 1
         return said
 
-    def see(self, row: Row) -> None:
+    def see(self, row: DataRow) -> None:
         """Note the columns that a sample's row fills, under the user's own names."""
         for name in row.original:
             key = column_key(str(name))
@@ -89,7 +89,7 @@ class Columns:
         return (column_key(name),) if name else self.free(usual)
 
 
-def filled(row: Row, keys: Iterable[str]) -> dict[str, object]:
+def filled(row: DataRow, keys: Iterable[str]) -> dict[str, object]:
     """Return the values of those of these columns that are not empty in the row."""
     found = {}
     for key in keys:
@@ -104,7 +104,7 @@ def is_filled(value: object) -> bool:
     return bool(as_text(value)) if isinstance(value, str) else value is not None
 
 
-def column_names(row: Row) -> str:
+def column_names(row: DataRow) -> str:
     shown = ", ".join(repr(str(name)[:40]) for name in list(row.original)[:_MOST_NAMED])
     return f"its columns are {shown}"
 

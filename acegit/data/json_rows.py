@@ -9,7 +9,7 @@ from acegit.data.chat_logs import is_chat, is_message
 from acegit.data.data_file import DataFile
 from acegit.data.json_stream import InvalidJson, JsonStream
 from acegit.data.names import OTHER_MESSAGES, SPANS, WEAK
-from acegit.data.rows import Row, column_key, keyed_cells
+from acegit.data.rows import DataRow, column_key, keyed_cells
 from acegit.errors import InputError
 from acegit.text import one_line
 
@@ -24,7 +24,7 @@ class _JsonObject(NamedTuple):
     value: Object
 
 
-def json_rows(file: DataFile, known: Collection[str], notify: Notify) -> Iterator[Row]:
+def json_rows(file: DataFile, known: Collection[str], notify: Notify) -> Iterator[DataRow]:
     """Yield the rows. Bare chat messages in one array, or one to a line, make one row."""
     usual = set(known) - WEAK
     own = {*usual, *OTHER_MESSAGES} - set(SPANS)
@@ -37,7 +37,7 @@ def json_rows(file: DataFile, known: Collection[str], notify: Notify) -> Iterato
     for _, group in groupby(objects, _conversation):
         for _, line, value in _with_messages_joined(group, usual):
             for item in _unwrapped(value, known, usual, notify_once):
-                yield Row(line, keyed_cells(item.items(), known, file.name, line), item)
+                yield DataRow(line, keyed_cells(item.items(), known, file.name, line), item)
 
 
 def _objects(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from acegit.data.feedback import Unreadable, as_text
-from acegit.data.rows import Row, cell
+from acegit.data.rows import DataRow, cell
 from acegit.options import spell
 
 _FORMULA_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!")
@@ -18,7 +18,7 @@ class Label(NamedTuple):
     answers: tuple[str, ...] = ()
 
 
-def read_label(row: Row, columns: Sequence[str]) -> Label | None:
+def read_label(row: DataRow, columns: Sequence[str]) -> Label | None:
     """Return the label that these columns hold. Raises Unreadable if they differ."""
     labels = [_label(row, name) for name in columns if cell(row.cells, name) is not None]
     found = {label.text: label for label in labels if label.text}
@@ -28,7 +28,7 @@ def read_label(row: Row, columns: Sequence[str]) -> Label | None:
     return next(iter(found.values()), None)
 
 
-def best_target(row: Row) -> Label | None:
+def best_target(row: DataRow) -> Label | None:
     """Return the label of a BIG-bench row, whose `target_scores` give each choice a score."""
     scores = row.cells.get("target_scores")
     if not isinstance(scores, dict):
@@ -37,7 +37,7 @@ def best_target(row: Row) -> Label | None:
     return Label(", ".join(best), "target_scores", best if len(best) > 1 else ()) if best else None
 
 
-def _label(row: Row, column: str) -> Label:
+def _label(row: DataRow, column: str) -> Label:
     value = cell(row.cells, column)
     text = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
     listed = row.structure(value)
@@ -64,7 +64,7 @@ def _answer_spans(value: object) -> list[str] | None:
     return list(dict.fromkeys(map(as_text, texts))) if isinstance(texts, list) else None
 
 
-def _checked(label: str, row: Row) -> str:
+def _checked(label: str, row: DataRow) -> str:
     if label in _FORMULA_ERRORS:
         raise Unreadable(f"the label {label} is a spreadsheet's error; mend it or empty the cell")
     if not _COMMA_NUMBER.fullmatch(label) or not re.search(r"[.,\s]", label):

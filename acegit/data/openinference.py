@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from acegit.data.chat_logs import read_messages, read_policy, read_response
 from acegit.data.evaluations import TraceScore
 from acegit.data.feedback import as_text
-from acegit.data.steps import Step, from_json, tool_call
+from acegit.data.steps import TraceStep, from_json, tool_call
 
 Fields = Mapping[str, object]
 
@@ -18,22 +18,22 @@ def is_tool(attributes: Fields) -> bool:
     return attributes.get(KIND) in ("TOOL", "RETRIEVER")
 
 
-def steps(attributes: Fields, span_name: str) -> Iterator[Step]:
+def steps(attributes: Fields, span_name: str) -> Iterator[TraceStep]:
     yield from read_messages(_messages(attributes, "input") + _messages(attributes, "output"))
     if is_tool(attributes):
         yield tool_call(attributes.get("tool.name") or span_name, attributes.get("input.value"))
         found = [one.get("document.content") for one in _listed(attributes, "retrieval.documents")]
         result = as_text(attributes.get("output.value") or found or None)
         if result:
-            yield Step("tool result", result)
+            yield TraceStep("tool result", result)
 
 
-def outline(attributes: Fields) -> list[Step]:
+def outline(attributes: Fields) -> list[TraceStep]:
     """Return a span's input and output, which stand in for a trace that has no messages."""
     asked = as_text(attributes.get("input.value"))
     if not asked or is_tool(attributes):
         return []
-    return [Step("user", asked), *read_response(from_json(attributes.get("output.value")))]
+    return [TraceStep("user", asked), *read_response(from_json(attributes.get("output.value")))]
 
 
 def policy(attributes: Fields) -> str:

@@ -8,9 +8,9 @@ from acegit.data import names, openinference, otel_genai
 from acegit.data.columns import Columns
 from acegit.data.evaluations import TraceScore, deciding
 from acegit.data.feedback import EXIT_COLUMNS, Feedback, as_text, combined, read_feedback
-from acegit.data.rows import Row, column_key, objects_in
+from acegit.data.rows import DataRow, column_key, objects_in
 from acegit.data.sample import Sample
-from acegit.data.steps import Step, from_json, read_time, task_and_transcript
+from acegit.data.steps import TraceStep, from_json, read_time, task_and_transcript
 
 Fields = Mapping[str, object]
 
@@ -22,8 +22,8 @@ class Span(NamedTuple):
     """Padded, so that the strings sort."""
     time: str
     is_tool: bool
-    steps: list[Step]
-    outline: list[Step]
+    steps: list[TraceStep]
+    outline: list[TraceStep]
     policy: str
     evaluations: list[TraceScore]
     beside: Feedback
@@ -33,7 +33,7 @@ class Span(NamedTuple):
     source: str
 
 
-def holds_spans(row: Row) -> bool:
+def holds_spans(row: DataRow) -> bool:
     if any(isinstance(row.cells.get(name), list) for name in names.SPANS):
         return True
     keys = _attributes(row.cells)
@@ -43,7 +43,7 @@ def holds_spans(row: Row) -> bool:
     )
 
 
-def read_spans(row: Row, columns: Columns) -> list[Span]:
+def read_spans(row: DataRow, columns: Columns) -> list[Span]:
     beside = read_feedback(row.cells, columns.top, columns.texts, columns.scores)
     return [_span(span, row, beside, columns) for span in _spans(_lower(row.cells))]
 
@@ -86,11 +86,11 @@ def read_trace(spans: Sequence[Span], columns: Columns) -> Sample:
     )
 
 
-def _without_repeats(spans: Sequence[Span]) -> list[Step]:
+def _without_repeats(spans: Sequence[Span]) -> list[TraceStep]:
     """Return each step as often as it happened: each model call repeats the conversation so far."""
-    steps: list[Step] = []
-    seen: Counter[Step] = Counter()
-    by_tools: Counter[Step] = Counter()
+    steps: list[TraceStep] = []
+    seen: Counter[TraceStep] = Counter()
+    by_tools: Counter[TraceStep] = Counter()
     for span in spans:
         here = by_tools if span.is_tool else Counter()
         for step in span.steps:
@@ -101,7 +101,7 @@ def _without_repeats(spans: Sequence[Span]) -> list[Step]:
     return steps
 
 
-def _span(span: Fields, row: Row, beside: Feedback, columns: Columns) -> Span:
+def _span(span: Fields, row: DataRow, beside: Feedback, columns: Columns) -> Span:
     attributes = _attributes(span)
     name = as_text(span.get("name"))
     flat = {openinference.KIND: span.get("spankind"), **dict(openinference.flattened(attributes))}
@@ -117,7 +117,7 @@ def _span(span: Fields, row: Row, beside: Feedback, columns: Columns) -> Span:
     if is_tool:
         # How one tool ended is a step, and no verdict on the trace.
         ended = {key: attributes[key] for key in (*EXIT_COLUMNS, "success") if key in attributes}
-        steps += [Step("tool result", as_text(ended))] if ended else []
+        steps += [TraceStep("tool result", as_text(ended))] if ended else []
         places[0] = {key: value for key, value in attributes.items() if key not in ended}
     said = [read_feedback(place, columns.top, columns.texts, columns.scores) for place in places]
     trace = _trace_id(span)
@@ -147,20 +147,20 @@ def _spans(node: Fields) -> Iterator[Fields]:
             yield from _spans(_lower(child))
 
 
-def _event_steps(event: Fields) -> list[Step]:
+def _event_steps(event: Fields) -> list[TraceStep]:
     attributes = _attributes(event)
     name = as_text(event.get("eventname") or attributes.get("event.name") or event.get("name"))
     body = from_json(_value(event.get("body")))
     return otel_genai.event_steps(name, body if isinstance(body, dict) else attributes)
 
 
-def _errors(span: Fields, attributes: Fields) -> Iterator[Step]:
+def _errors(span: Fields, attributes: Fields) -> Iterator[TraceStep]:
     status = _lower(span.get("status"))
     code = status.get("code", status.get("statuscode", span.get("statuscode")))
     if "ERROR" in as_text(code) or code == 2:
         why = status.get("message") or status.get("description") or span.get("statusmessage")
         why = why or attributes.get("error.type")
-        yield Step("error", f"{as_text(span.get('name'))}: {as_text(why)}")
+        yield TraceStep("error", f"{as_text(span.get('name'))}: {as_text(why)}")
 
 
 def _trace_id(span: Fields) -> str:

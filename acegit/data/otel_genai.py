@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from acegit.data.chat_logs import read_messages, read_policy, read_response
 from acegit.data.evaluations import TraceScore
 from acegit.data.feedback import as_text
-from acegit.data.steps import Step, from_json, tool_call
+from acegit.data.steps import TraceStep, from_json, tool_call
 
 Fields = Mapping[str, object]
 
@@ -23,13 +23,13 @@ def is_tool(attributes: Fields) -> bool:
     return named or "gen_ai.tool.name" in attributes or operation == "execute_tool"
 
 
-def steps(attributes: Fields) -> Iterator[Step]:
+def steps(attributes: Fields) -> Iterator[TraceStep]:
     for key in _PROMPTS:
         asked = from_json(attributes.get(key))
         if isinstance(asked, list):
             yield from read_messages(asked)
         elif asked:
-            yield Step("user", as_text(asked))
+            yield TraceStep("user", as_text(asked))
     yield from read_messages(_numbered(attributes))
     for key in ("gen_ai.output.messages", "gen_ai.completion"):
         yield from read_response(from_json(attributes.get(key)))
@@ -38,10 +38,10 @@ def steps(attributes: Fields) -> Iterator[Step]:
         yield tool_call(attributes.get("gen_ai.tool.name"), arguments)
     result = as_text(attributes.get("gen_ai.tool.call.result"))
     if result:
-        yield Step("tool result", result)
+        yield TraceStep("tool result", result)
 
 
-def event_steps(name: str, fields: Fields) -> list[Step]:
+def event_steps(name: str, fields: Fields) -> list[TraceStep]:
     """Return the steps of an event in the older form, which holds one message."""
     role = _MESSAGE_EVENT.fullmatch(name)
     if role:

@@ -16,7 +16,7 @@ from acegit.data.layout import Layout
 from acegit.data.otel import Span, has_task, holds_spans, read_spans, read_trace
 from acegit.data.packed_row import PackedRow, pack_row
 from acegit.data.row_samples import read_sample, with_choices
-from acegit.data.rows import Row, cell, column_key, memory_rows
+from acegit.data.rows import DataRow, cell, column_key, memory_rows
 from acegit.data.sample import Sample
 from acegit.data.table_rows import table_rows
 from acegit.errors import InputError
@@ -61,7 +61,7 @@ def read_mappings(
     return _SampleReader("the data", columns, notify, limit, lambda row: row).read(rows)
 
 
-def _file_rows(file: DataFile, columns: Columns, notify: Notify) -> Iterator[Row]:
+def _file_rows(file: DataFile, columns: Columns, notify: Notify) -> Iterator[DataRow]:
     """Return the rows of JSON or of a table, told apart by the file's name or its content."""
     name = file.name.lower()
     if name.endswith((".json", ".jsonl", ".ndjson")):
@@ -94,7 +94,7 @@ class _SampleReader:
         """By the place of their task in `_found`."""
         self._styles = LabelStyles()
 
-    def read(self, rows: Iterable[Row]) -> list[Sample]:
+    def read(self, rows: Iterable[DataRow]) -> list[Sample]:
         first = None
         for number, (row, shares_line) in enumerate(_with_shared_lines(rows), 1):
             first = first or row
@@ -125,7 +125,7 @@ class _SampleReader:
         """Return whether the first samples could differ from those of the whole file."""
         return bool(self._spans or self._unseen) or self._styles.need_more()
 
-    def _add(self, row: Row, where: str) -> None:
+    def _add(self, row: DataRow, where: str) -> None:
         if holds_spans(row):
             for span in read_spans(row, self._columns):
                 self._add_span(span)
@@ -147,7 +147,7 @@ class _SampleReader:
         if has_task(span):
             self._traces_with_task.add(span.trace)
 
-    def _add_sample(self, row: Row, where: str) -> None:
+    def _add_sample(self, row: DataRow, where: str) -> None:
         columns = self._columns
         sample = read_sample(row, columns)
         _require_short(sample)
@@ -227,7 +227,7 @@ class _SampleReader:
             self._notify(f"{last.place} looks like a spreadsheet's total, but is read as a sample")
 
 
-def _with_shared_lines(rows: Iterable[Row]) -> Iterator[tuple[Row, bool]]:
+def _with_shared_lines(rows: Iterable[DataRow]) -> Iterator[tuple[DataRow, bool]]:
     """Yield each row, and whether another row starts on its line."""
     held = None
     held_shares = False

@@ -19,10 +19,10 @@ from acegit.data.feedback import (
     read_feedback,
 )
 from acegit.data.labels import Label, best_target, read_label
-from acegit.data.rows import Row, cell, objects_in
+from acegit.data.rows import DataRow, cell, objects_in
 from acegit.data.sample import Sample
 from acegit.data.steps import (
-    Step,
+    TraceStep,
     from_json,
     read_time,
     task_and_transcript,
@@ -36,11 +36,11 @@ from acegit.options import spell
 class _Texts(NamedTuple):
     inputs: list[str]
     output: str
-    steps: list[Step]
+    steps: list[TraceStep]
     messages: object
 
 
-def read_sample(row: Row, columns: Columns) -> Sample:
+def read_sample(row: DataRow, columns: Columns) -> Sample:
     """Return a row's sample, without its choices and its `row`. A trace's input may be empty."""
     label = (None if columns.layout.label else best_target(row)) or read_label(row, columns.labels)
     other = None if label else _other_label(row, columns)
@@ -99,7 +99,7 @@ def with_choices(sample: Sample, choices: AnswerChoices, style: str, columns: Co
     return replace(sample, input=task)
 
 
-def _other_label(row: Row, columns: Columns) -> Label | None:
+def _other_label(row: DataRow, columns: Columns) -> Label | None:
     """Return the label under a less usual name, unless it may be a verdict on an output."""
     happened = columns.outputs + names.OTHER_OUTPUTS + columns.scores + columns.texts + EXIT_COLUMNS
     if columns.layout.label or _has_any(row, columns.labels) or filled(row, happened):
@@ -110,12 +110,12 @@ def _other_label(row: Row, columns: Columns) -> Label | None:
     return next(filter(None, (read_label(row, [key]) for key in keys)), None)
 
 
-def _has_any(row: Row, keys: Sequence[str]) -> bool:
+def _has_any(row: DataRow, keys: Sequence[str]) -> bool:
     """Tell whether the row has one of these columns, even with an empty cell."""
     return any(row.cells.get(key) is not None for key in keys)
 
 
-def _texts(row: Row, columns: Columns, *, labelled: bool) -> _Texts:
+def _texts(row: DataRow, columns: Columns, *, labelled: bool) -> _Texts:
     """Return the row's input texts, and what happened: as plain text, or as steps."""
     given = filled(row, columns.inputs)
     where, messages = _find_messages(row, columns, given)
@@ -146,7 +146,7 @@ def _texts(row: Row, columns: Columns, *, labelled: bool) -> _Texts:
     return _Texts(inputs, "", steps, messages)
 
 
-def _find_messages(row: Row, columns: Columns, given: dict[str, object]) -> tuple[str, object]:
+def _find_messages(row: DataRow, columns: Columns, given: dict[str, object]) -> tuple[str, object]:
     """Return the column that holds a conversation, and the conversation."""
     for name, value in filled(row, names.MESSAGES).items():
         if value:
@@ -177,7 +177,7 @@ def _input_text(value: object) -> str:
     return as_text(value)
 
 
-def _refuse_without_task(row: Row, columns: Columns, label: Label | None, output: str) -> None:
+def _refuse_without_task(row: DataRow, columns: Columns, label: Label | None, output: str) -> None:
     """Raise Unreadable, unless the row is a trace in a form that is known."""
     others = names.OTHER_INPUTS if label and not columns.layout.inputs else ()
     present = (*columns.inputs, *others, "messages", "request")
@@ -194,7 +194,7 @@ def _refuse_without_task(row: Row, columns: Columns, label: Label | None, output
     raise Unreadable(f"there is no input ({wanted}); {column_names(row)}; use {options}")
 
 
-def _feedback(row: Row, columns: Columns, *, scored: bool) -> Feedback:
+def _feedback(row: DataRow, columns: Columns, *, scored: bool) -> Feedback:
     scores = filled(row, columns.scores if scored else ())
     texts = filled(row, columns.texts)
     exits = filled(row, EXIT_COLUMNS)
@@ -208,7 +208,7 @@ def _feedback(row: Row, columns: Columns, *, scored: bool) -> Feedback:
     return combined([columns.judge(listed), Feedback(said.text)])
 
 
-def _with_details(trace: Sample, row: Row, columns: Columns, messages: object) -> Sample:
+def _with_details(trace: Sample, row: DataRow, columns: Columns, messages: object) -> Sample:
     def first(part: str, found: dict[str, str]) -> str:
         key = next((key for key, text in found.items() if text), None)
         columns.take(part, [key] if key else [])
@@ -239,7 +239,7 @@ def _with_details(trace: Sample, row: Row, columns: Columns, messages: object) -
     )
 
 
-def _tau_bench_outcome(row: Row) -> str:
+def _tau_bench_outcome(row: DataRow) -> str:
     """Return what a run that tau-bench recorded should have done, or "" for any other row."""
     actions = cell(row.cells, "info.task.actions")
     if not isinstance(actions, list):

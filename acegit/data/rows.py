@@ -15,7 +15,7 @@ from acegit.errors import InputError
 _LONGEST_LIST = 100_000
 
 
-class Row(NamedTuple):
+class DataRow(NamedTuple):
     line: int
     cells: Mapping[str, object]
     """By `column_key`."""
@@ -62,7 +62,7 @@ def objects_in(value: object) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)]
 
 
-def memory_rows(items: Iterable[object], source: str, known: Collection[str]) -> Iterator[Row]:
+def memory_rows(items: Iterable[object], source: str, known: Collection[str]) -> Iterator[DataRow]:
     """Return the rows of a Python program. Their cells hold JSON's types only."""
     for number, item in enumerate(items, 1):
         if not isinstance(item, Mapping):
@@ -73,7 +73,7 @@ def memory_rows(items: Iterable[object], source: str, known: Collection[str]) ->
         except (TypeError, ValueError, RecursionError):
             # A value that JSON cannot hold, such as a dict with tuples for keys, is kept as text.
             plain = {str(name): _plain_or_text(value) for name, value in item.items()}
-        yield Row(number, keyed_cells(plain.items(), known, source, number), item)
+        yield DataRow(number, keyed_cells(plain.items(), known, source, number), item)
 
 
 def _plain_or_text(value: object) -> object:

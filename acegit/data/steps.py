@@ -20,12 +20,12 @@ _FILE_BYTES = re.compile(
 )
 
 
-class Step(NamedTuple):
+class TraceStep(NamedTuple):
     speaker: str
     text: str
 
 
-def task_and_transcript(steps: Sequence[Step]) -> tuple[str, str]:
+def task_and_transcript(steps: Sequence[TraceStep]) -> tuple[str, str]:
     """Return what the user said first, and everything else."""
     start = next((n for n, step in enumerate(steps) if step.speaker == "user"), len(steps))
     end = next((n for n in range(start, len(steps)) if steps[n].speaker != "user"), len(steps))
@@ -33,7 +33,7 @@ def task_and_transcript(steps: Sequence[Step]) -> tuple[str, str]:
     return task, transcribe([*steps[:start], *steps[end:]])
 
 
-def transcribe(steps: Sequence[Step]) -> str:
+def transcribe(steps: Sequence[TraceStep]) -> str:
     # Further lines are indented, so that no tool's output can pose as another speaker.
     lines = (f"{speaker}: {text}".replace("\n", "\n  ") for speaker, text in steps)
     return without_file_bytes("\n".join(lines))
@@ -45,8 +45,8 @@ def last_answer(output: str) -> str:
     return str(said[-1]).replace("\n  ", "\n") if said else output
 
 
-def tool_call(name: object, arguments: object) -> Step:
-    return Step("tool call", f"{as_text(name)}({as_text(from_json(arguments))})")
+def tool_call(name: object, arguments: object) -> TraceStep:
+    return TraceStep("tool call", f"{as_text(name)}({as_text(from_json(arguments))})")
 
 
 def without_file_bytes(text: str) -> str:

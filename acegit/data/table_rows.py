@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from acegit.data.data_file import DataFile
 from acegit.data.names import WEAK
-from acegit.data.rows import Row, column_key, keyed_cells
+from acegit.data.rows import DataRow, column_key, keyed_cells
 from acegit.errors import InputError
 
 _DELIMITERS = ",;\t|"
@@ -29,7 +29,9 @@ class _Table(NamedTuple):
     """How many lines precede the header."""
 
 
-def table_rows(file: DataFile, known: Collection[str], numbers: Collection[str]) -> Iterator[Row]:
+def table_rows(
+    file: DataFile, known: Collection[str], numbers: Collection[str]
+) -> Iterator[DataRow]:
     """Yield a table's rows. It has no header if the user named columns by their `numbers`."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     if numbers:
@@ -52,7 +54,7 @@ def table_rows(file: DataFile, known: Collection[str], numbers: Collection[str])
         if cells != header:
             pairs = list(zip(header, cells, strict=False))
             by_key = keyed_cells(pairs, known, file.name, line)
-            yield Row(line, by_key, dict(pairs), decimal_comma, from_table=True)
+            yield DataRow(line, by_key, dict(pairs), decimal_comma, from_table=True)
 
 
 def _is_numbered_header(cells: list[str], numbers: Collection[str]) -> bool:

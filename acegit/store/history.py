@@ -96,14 +96,14 @@ def _delta_ids(paths: Iterable[str]) -> list[str]:
     return [name.removesuffix(".json") for name in names if not name.startswith("pack-")]
 
 
-Row = tuple[str, list[str], dict[str, FileChange]]
+IndexRow = tuple[str, list[str], dict[str, FileChange]]
 """A commit, the deltas that it brought, and what it did to the file of each bullet.
 
 A delta's rewrites may be left out, since its record names them.
 """
 
 
-def index(store: Store, tip: str) -> list[Row]:
+def index(store: Store, tip: str) -> list[IndexRow]:
     """Return a row for each commit up to `tip` that changed the playbook, newest first.
 
     The rows are cached, so only the commits that differ from the last call's are read.
@@ -111,7 +111,7 @@ def index(store: Store, tip: str) -> list[Row]:
     git = store.git
     cache = store.reader.cache
     saved = None if git.shallow else cache.get("commits")
-    rows: list[Row] = []
+    rows: list[IndexRow] = []
     span = [tip]
     if saved and saved[0] == tip:
         return list(saved[1])
@@ -127,7 +127,7 @@ def index(store: Store, tip: str) -> list[Row]:
     return rows
 
 
-def _rows(batch: Batch) -> Iterable[Row]:
+def _rows(batch: Batch) -> Iterable[IndexRow]:
     for commit in batch.commits:
         files: dict[str, FileChange] = dict.fromkeys(commit.adds, "added")
         if len(batch.commits) == 1:

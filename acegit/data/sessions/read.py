@@ -10,7 +10,7 @@ from acegit.data.sample import Sample
 from acegit.data.sessions.episodes import Episode, cut
 from acegit.data.sessions.events import LogEvent
 from acegit.data.sessions.log import Log, Tool, records, tool_of
-from acegit.data.steps import Step, transcribe
+from acegit.data.steps import TraceStep, transcribe
 from acegit.playbook.redact import Redactor
 from acegit.text import counted, one_line, printable, short_hash, shorten
 
@@ -105,10 +105,10 @@ def _sample(episode: Episode, tool: Tool, name: str) -> SessionSample:
             text = re.sub(rf"{re.escape(origin.folder)}(?![\w.-])", ".", text)
         return shorten(Redactor().text(printable(_COLOURS.sub("", text))), width)
 
-    def step(event: LogEvent) -> Step:
+    def step(event: LogEvent) -> TraceStep:
         text = clean(event.text, _WIDTHS.get(event.kind, _STEP))
         text = {"command": f"shell({text})", "refused": "refused"}.get(event.kind, text)
-        return Step(_SPEAKERS.get(event.kind, "tool call"), text or "(nothing)")
+        return TraceStep(_SPEAKERS.get(event.kind, "tool call"), text or "(nothing)")
 
     if episode.cause == "recovery":
         failed, worked = (clean(episode.steps[at].text, _STEP) for at in (0, -2))
