@@ -103,7 +103,7 @@ class _Search:
         for _ in range(_SEARCHES if fell else 0):
             before, after, probes = self._narrow(fell[:_MOST_PROBES])
             pair = self._pairing(before, after)
-            if self.trials.paired_test(pair, probes, _SEARCHES / FALSE_ALARMS).confirmed:
+            if self.trials.sign_test(pair, probes, _SEARCHES / FALSE_ALARMS).confirmed:
                 result.partly = len(probes) < len(fell[:_MOST_PROBES])
                 self._blame(result, before, after, probes)
                 break

@@ -1,33 +1,30 @@
-"""Each bullet's effect, from calls that each saw a random half of the playbook.
+"""Estimate each bullet's effect from calls that each saw a random half of the playbook.
 
-A plain comparison of the calls with and without a bullet drowns in the effects of the others.
-But one task usually turns on one bullet. So each sample's scores are first explained by the
-bullet whose presence they follow best, and only what is left over is compared plainly.
+Comparing the calls with and without a bullet drowns in the effects of the other bullets. But one
+task usually depends on one bullet. So each task gets a Bayesian single-effect regression, with
+Zellner's g-prior, and with prior weights that all tasks share (empirical Bayes).
 
-A wrong rule may do its harm only by overruling a right one. That shows among the calls that had
-the right one, so these are searched once more.
+The intervals do not rest on that model: they come from the plain difference of means, with the
+regression as a control variate.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from math import exp, lgamma, sqrt
+from math import exp, log, sqrt
 from random import Random
-from statistics import NormalDist, fmean
+from statistics import fmean
 from typing import NamedTuple
 
-from acegit.evaluate.stats import net_change
+from acegit.evaluate.stats import Z_95, net_change
 
-_Z = NormalDist().inv_cdf(0.975)
-# A leftover difference counts from this many standard errors; below, it is taken for noise.
-_REMARKABLE = 2.8
-_PRIOR_SAMPLES = 4
-_POOLING_ROUNDS = 8
-_SUSPICIOUS = 0.25
-_WORTH_A_TRY = 2.0
-_GUESSED_VICTIMS = 6
-# In samples. It keeps one sample alone from proving that a bullet does more harm than good.
-_DOUBT = 0.55
+# The prior, in tasks: this many depend on some bullet, and as many on none.
+_PRIOR_TASKS = 4
+_EM_ROUNDS = 8
+_PLAUSIBLE = 0.05
+"""From this probability on, it is worth checking whether a task depends on a bullet."""
+_LEAST_ERROR = 0.55
+"""In tasks. One task alone must not prove that a bullet does more harm than good."""
 
 
 class Effect(NamedTuple):
@@ -40,188 +37,192 @@ class Effect(NamedTuple):
     """Proven by fresh calls."""
 
 
-class Cell(NamedTuple):
-    """One bullet and one sample."""
+class TaskEffect(NamedTuple):
+    """One bullet's effect on one task."""
 
-    belief: float = 0.0
-    """The probability that the sample turns on this bullet."""
-    explained: float = 0.0
-    leftover: float = 0.0
-    variance: float = 0.0
-    spoilt: float = 0.0
-    """Among the calls with the sample's helper: how far this bullet's fell short of their share."""
-    spoilt_variance: float = 0.0
+    posterior_mean: float
+    unbiased: float
+    variance: float
+    """Of `unbiased`."""
+    chance_of_harm: float
 
 
 @dataclass(frozen=True)
-class Finding:
+class Estimate:
+    """One bullet's effect on each task."""
+
     id: str
-    cells: Sequence[Cell]
+    tasks: Sequence[TaskEffect]
     scale: float
-    """The widest gap between two scores of one sample."""
+    """The widest gap between two scores of one task."""
 
     @property
     def effect(self) -> Effect:
-        n = len(self.cells)
-        explained = sum(cell.explained for cell in self.cells)
-        centre = self.plain_sum
-        reach = _Z * sqrt(sum(cell.variance for cell in self.cells) + (_DOUBT * self.scale) ** 2)
-        effect = explained + self._remarkable_leftover
-        low, high = min(effect, centre - reach), max(effect, centre + reach)
-        return Effect(self.id, effect / n, max(-1.0, low / n), min(1.0, high / n))
+        """The posterior mean over all tasks, held inside the 95% interval."""
+        count = len(self.tasks)
+        variance = sum(task.variance for task in self.tasks) + (_LEAST_ERROR * self.scale) ** 2
+        margin = Z_95 * sqrt(variance)
+        low = _clamp((self.unbiased_sum - margin) / count, -1, 1)
+        high = _clamp((self.unbiased_sum + margin) / count, -1, 1)
+        mean = fmean(task.posterior_mean for task in self.tasks)
+        return Effect(self.id, _clamp(mean, low, high), low, high)
 
     @property
-    def hurt_samples(self) -> list[int]:
-        """The samples that it seems to hurt, the surest first. Empty if it is no suspect."""
-        falls = [i for i, c in enumerate(self.cells) if c.explained + c.leftover < 0]
-        falls.sort(key=lambda i: (self.cells[i].explained, self.cells[i].leftover))
-        likely = [i for i in falls if self.cells[i].belief >= _SUSPICIOUS]
-        if self._remarkable_leftover < 0:
-            return falls
-        if likely and self.effect.effect < 0:
-            return likely
-        # A sample that turns on two bullets follows neither well, but the plain sum still shows it.
-        noise = sqrt(sum(cell.variance for cell in self.cells))
-        return falls[:_GUESSED_VICTIMS] if self.plain_sum < -_WORTH_A_TRY * noise else self._spoilt
+    def unbiased_sum(self) -> float:
+        return sum(task.unbiased for task in self.tasks)
 
     @property
-    def plain_sum(self) -> float:
-        """Over the samples, with nothing taken for noise."""
-        return sum(cell.explained + cell.leftover for cell in self.cells)
-
-    def retried(self, differences: Mapping[int, Sequence[float]], confirmed: bool) -> "Finding":
-        """With fresh calls in place of those that raised the suspicion, which may be luck."""
-        cells = list(self.cells)
-        tried = {i: row for i, row in differences.items() if row}
-        error = net_change(list(tried.values()))[1]
-        for i, row in tried.items():
-            mean, belief = fmean(row), float(confirmed)
-            cells[i] = Cell(belief, belief * mean, (1 - belief) * mean, error**2 / len(tried))
-        return replace(self, cells=cells)
-
-    @property
-    def _spoilt(self) -> list[int]:
-        """The samples on which it overrules their helper, by Mantel and Haenszel's test."""
-        noise = sqrt(sum(cell.spoilt_variance for cell in self.cells))
-        if sum(cell.spoilt for cell in self.cells) <= _WORTH_A_TRY * noise + 1e-9:
+    def hurt_tasks(self) -> list[int]:
+        """The indexes of the tasks that the bullet seems to hurt. Empty if it is no suspect."""
+        if self.unbiased_sum >= 0:
             return []
-        hit = [i for i, cell in enumerate(self.cells) if cell.spoilt > 0]
-        return sorted(hit, key=lambda i: -self.cells[i].spoilt)
+        tasks = self.tasks
+        worst_first = sorted(range(len(tasks)), key=lambda index: tasks[index].unbiased)
+        plausible = [index for index in worst_first if tasks[index].chance_of_harm >= _PLAUSIBLE]
+        if plausible or self.effect.high >= 0:
+            return plausible
+        # The harm is spread too thinly to show in any one task.
+        return [index for index in worst_first if tasks[index].unbiased < 0]
 
-    @property
-    def _remarkable_leftover(self) -> float:
-        leftover = sum(cell.leftover for cell in self.cells)
-        noise = sum(cell.variance for cell in self.cells)
-        return leftover if leftover**2 > _REMARKABLE**2 * noise + 1e-12 else 0.0
+    def updated(self, differences: Mapping[int, Sequence[float]], confirmed: bool) -> "Estimate":
+        """Replace the calls that raised the suspicion, which may be luck, by fresh pairs."""
+        tasks = list(self.tasks)
+        tried = {index: row for index, row in differences.items() if row}
+        _, error = net_change(list(tried.values()))
+        for index, row in tried.items():
+            mean = fmean(row)
+            believed = mean if confirmed else 0.0
+            tasks[index] = TaskEffect(believed, mean, error**2 / len(tried), float(confirmed))
+        return replace(self, tasks=tasks)
 
 
 def random_masks(bullets: int, passes: int, chance: Random) -> list[int]:
-    """For one sample: each bullet's passes, as bits. Every bullet is in half of them."""
+    """Return, for one task, each bullet's passes as bits. Every bullet is in half of them."""
     masks: list[int] = []
     while len(masks) < bullets:
-        if (bits := chance.getrandbits(passes)).bit_count() == passes // 2:
+        bits = chance.getrandbits(passes)
+        if bits.bit_count() == passes // 2:
             masks.append(bits)
     return masks
 
 
-def findings(
+def estimate_effects(
     ids: Sequence[str], masks: Sequence[Sequence[int]], scores: Sequence[Sequence[float | None]]
-) -> list[Finding]:
-    """`masks` and `scores` have one row for each sample. A failed call's score is None."""
-    rows = [_Row(sample_masks, found) for sample_masks, found in zip(masks, scores, strict=True)]
-    beliefs = _pooled_beliefs(rows, len(ids))
-    table = [row.cells(belief) for row, belief in zip(rows, beliefs, strict=True)]
-    scale = max(row.gap for row in rows) or 1.0
-    columns = zip(*table, strict=True)
-    return [Finding(i, cells, scale) for i, cells in zip(ids, columns, strict=True)]
+) -> list[Estimate]:
+    """Estimate each bullet. `masks` and `scores` have a row per task. None is a failed call."""
+    tasks = []
+    for task_masks, task_scores in zip(masks, scores, strict=True):
+        by_pass = {turn: score for turn, score in enumerate(task_scores) if score is not None}
+        tasks.append(_Regression(task_masks, by_pass))
+    _fit(tasks)
+    # A wrong rule may do harm only by overruling a right one, so look again where that was shown.
+    helped = [task.where_helped() for task in tasks]
+    _fit(helped)
+    table = [task.effects(part) for task, part in zip(tasks, helped, strict=True)]
+    scale = max(task.gap for task in tasks) or 1.0
+    return [Estimate(i, [row[column] for row in table], scale) for column, i in enumerate(ids)]
 
 
-class _Row:
-    """One sample's scores, split by each bullet in turn."""
+class _Regression:
+    """One task's scores, regressed on each bullet in turn."""
 
-    def __init__(self, masks: Sequence[int], scores: Sequence[float | None]) -> None:
+    def __init__(self, masks: Sequence[int], scores: Mapping[int, float]) -> None:
         self.masks = masks
-        self.scores = {1 << n: score for n, score in enumerate(scores) if score is not None}
-        worst = min(self.scores.values(), default=0.0)
-        self.gap = max(self.scores.values(), default=0.0) - worst
-        self.contrasts: list[float] = []
-        self.likelihoods: list[float] = []
-        if self.gap:
-            # Stretched to run from 0 to 1, so that partial scores weigh like right and wrong.
-            stretched = {bit: (score - worst) / self.gap for bit, score in self.scores.items()}
-            whole = _log_chance(sum(stretched.values()), len(stretched))
-            for mask in masks:
-                inside, outside = _split(stretched, mask)
-                apart = sum(_log_chance(sum(side), len(side)) for side in (inside, outside))
-                contrast = round(_contrast(inside, outside), 9)
-                self.contrasts.append(contrast * self.gap)
-                self.likelihoods.append(exp(min(apart - whole, 200)) if contrast else 0.0)
+        self.scores = scores
+        self.gap = max(scores.values(), default=0) - min(scores.values(), default=0)
+        self.slopes = [_slope(scores, mask) for mask in masks]
+        self.bayes_factors = self._bayes_factors()
+        self.probabilities = [0.0] * len(masks)
+        """For each bullet, the probability that the task depends on it."""
 
-    def cells(self, beliefs: Sequence[float]) -> list[Cell]:
+    def _bayes_factors(self) -> list[float]:
+        """Return the evidence for each bullet against none, with g the number of calls."""
+        if not any(self.slopes):
+            return [0.0] * len(self.masks)
+        n = len(self.scores)
+        total = _sum_of_squares(self.scores)
+        factors = []
+        for mask, slope in zip(self.masks, self.slopes, strict=True):
+            shown = sum(mask >> turn & 1 for turn in self.scores)
+            r_squared = min(1.0, slope**2 * shown * (n - shown) / n / total)
+            log_factor = (n - 2) / 2 * log(1 + n) - (n - 1) / 2 * log(1 + n * (1 - r_squared))
+            factors.append(exp(log_factor) if slope else 0.0)
+        return factors
+
+    @property
+    def posterior_means(self) -> list[float]:
+        return [p * slope for p, slope in zip(self.probabilities, self.slopes, strict=True)]
+
+    def where_helped(self) -> "_Regression":
+        """Return the regression on the calls that had the bullet which helps this task most."""
+        means = self.posterior_means
+        helper = means.index(max(means))
+        if means[helper] <= 0 or self.probabilities[helper] < _PLAUSIBLE:
+            return _Regression(self.masks, {})
+        shown = self.masks[helper]
+        return _Regression(self.masks, {t: s for t, s in self.scores.items() if shown >> t & 1})
+
+    def chance_of_harm(self, bullet: int) -> float:
+        return self.probabilities[bullet] if self.slopes[bullet] < 0 else 0.0
+
+    def effects(self, where_helped: "_Regression") -> list[TaskEffect]:
         count = len(self.scores)
-        if not self.gap:
-            # With fewer than two answers, any bullet might have decided this sample.
-            return [Cell(variance=float(count < 2))] * len(self.masks)
-        explained = [p * contrast for p, contrast in zip(beliefs, self.contrasts, strict=True)]
-        rest = {
-            bit: score - sum(e for e, mask in zip(explained, self.masks, strict=True) if mask & bit)
-            for bit, score in self.scores.items()
-        }
-        mean = fmean(rest.values())
-        noise = 4 * sum((r - mean) ** 2 for r in rest.values()) / max(1, count - 2) / count
-        helper = max(range(len(explained)), key=explained.__getitem__)
-        is_helped = explained[helper] > 0 and beliefs[helper] >= _SUSPICIOUS
-        helped = {b: s for b, s in self.scores.items() if is_helped and b & self.masks[helper]}
-        return [
-            Cell(
-                p,
-                p * c,
-                _contrast(*_split(rest, mask)),
-                noise + p * (1 - p) * c * c,
-                *_shortfall(*_split(helped, mask)),
-            )
-            for p, c, mask in zip(beliefs, self.contrasts, self.masks, strict=True)
-        ]
+        if count < 2:
+            # Any bullet might have decided this task.
+            return [TaskEffect(0, 0, 1, 0)] * len(self.masks)
+        means = self.posterior_means
+        residuals = {}
+        for turn, score in self.scores.items():
+            shown = [mean for mean, mask in zip(means, self.masks, strict=True) if mask >> turn & 1]
+            residuals[turn] = score - sum(shown)
+        noise = 4 * _sum_of_squares(residuals) / max(1, count - 2) / count
+        effects = []
+        for bullet, mask in enumerate(self.masks):
+            probability = self.probabilities[bullet]
+            unbiased = means[bullet] + _slope(residuals, mask)
+            variance = noise + probability * (1 - probability) * self.slopes[bullet] ** 2
+            harm = max(self.chance_of_harm(bullet), where_helped.chance_of_harm(bullet))
+            effects.append(TaskEffect(means[bullet], unbiased, variance, harm))
+        return effects
 
 
-def _pooled_beliefs(rows: Sequence[_Row], bullets: int) -> list[list[float]]:
-    """A bullet that explains other samples, in the same direction, is likelier to explain this."""
-    beliefs = [[0.0] * len(row.contrasts) for row in rows]
-    credit = [[_PRIOR_SAMPLES / (2 * bullets)] * bullets for _direction in ("up", "down")]
-    unexplained = float(_PRIOR_SAMPLES + len(rows))
-    for _ in range(_POOLING_ROUNDS):
-        for row, belief in zip(rows, beliefs, strict=True):
-            sides = [credit[contrast < 0] for contrast in row.contrasts]
-            unexplained += sum(belief)
-            weights = [(side[j] - belief[j]) * row.likelihoods[j] for j, side in enumerate(sides)]
-            total = sum(weights) + unexplained - 1
-            for j, side in enumerate(sides):
-                side[j] += weights[j] / total - belief[j]
-                belief[j] = weights[j] / total
-            unexplained -= sum(belief)
-    return beliefs
+def _fit(tasks: Sequence[_Regression]) -> None:
+    """Set each task's probabilities by expectation-maximisation.
+
+    A bullet's prior weight for one task grows with the other tasks that it moves the same way.
+    """
+    tasks = [task for task in tasks if task.scores]
+    for _ in range(_EM_ROUNDS):
+        credit: defaultdict[tuple[int, bool], float] = defaultdict(float)
+        for task in tasks:
+            for bullet, slope in enumerate(task.slopes):
+                credit[bullet, slope < 0] += task.probabilities[bullet]
+        explained = sum(credit.values())
+        for task in tasks:
+            prior = _PRIOR_TASKS / (2 * len(task.masks))
+            weights = []
+            for bullet, slope in enumerate(task.slopes):
+                from_others = credit[bullet, slope < 0] - task.probabilities[bullet]
+                weights.append((prior + from_others) * task.bayes_factors[bullet])
+            others_unexplained = len(tasks) - 1 - (explained - sum(task.probabilities))
+            total = sum(weights) + _PRIOR_TASKS + others_unexplained
+            task.probabilities = [weight / total for weight in weights]
 
 
-def _split(scores: Mapping[int, float], mask: int) -> tuple[list[float], list[float]]:
-    inside = [score for bit, score in scores.items() if mask & bit]
-    return inside, [score for bit, score in scores.items() if not mask & bit]
+def _slope(scores: Mapping[int, float], mask: int) -> float:
+    """Return the mean score of the passes in `mask`, minus that of the others."""
+    shown = [score for turn, score in scores.items() if mask >> turn & 1]
+    hidden = [score for turn, score in scores.items() if not mask >> turn & 1]
+    if not shown or not hidden:
+        return 0.0
+    # Rounded, so that equal means give no direction.
+    return round(sum(shown) / len(shown) - sum(hidden) / len(hidden), 9)
 
 
-def _contrast(inside: Sequence[float], outside: Sequence[float]) -> float:
-    return sum(inside) / len(inside) - sum(outside) / len(outside) if inside and outside else 0.0
+def _sum_of_squares(scores: Mapping[int, float]) -> float:
+    mean = fmean(scores.values())
+    return sum((score - mean) ** 2 for score in scores.values())
 
 
-def _shortfall(inside: Sequence[float], outside: Sequence[float]) -> tuple[float, float]:
-    """How far the scores inside are below their share, and its variance if they are by chance."""
-    if not inside or not outside:
-        return 0.0, 0.0
-    both = [*inside, *outside]
-    mean, count = sum(both) / len(both), len(both)
-    spread = sum((score - mean) ** 2 for score in both) / (count - 1)
-    return mean * len(inside) - sum(inside), spread * len(inside) * len(outside) / count
-
-
-@lru_cache(maxsize=4096)
-def _log_chance(right: float, calls: int) -> float:
-    """Of these answers, if their rate of success is unknown (Jeffreys's prior)."""
-    return lgamma(right + 0.5) + lgamma(calls - right + 0.5) - lgamma(calls + 1) - 2 * lgamma(0.5)
+def _clamp(value: float, low: float, high: float) -> float:
+    return max(low, min(high, value))

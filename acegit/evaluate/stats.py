@@ -7,7 +7,7 @@ from statistics import NormalDist, fmean, pvariance, variance
 MOST_FAILED = 0.2
 """The share of samples that may go unscored. Past it, the rest is no fair sample."""
 _ROUNDING = 1e-9
-_Z = NormalDist().inv_cdf(0.975)
+Z_95 = NormalDist().inv_cdf(0.975)
 _STAKES = (0.3, 0.6, 0.85)
 _PATIENCE = 10
 _MOST_PAIRS = 80
@@ -21,7 +21,7 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
     """
     if not scores:
         return 0.0, 1.0
-    mean, weight = fmean(scores), _Z * _Z / len(scores)
+    mean, weight = fmean(scores), Z_95 * Z_95 / len(scores)
     centre = (mean + weight / 2) / (1 + weight)
     reach = sqrt(weight * mean * (1 - mean) + weight * weight / 4) / (1 + weight)
     return max(0.0, min(mean, centre - reach)), min(1.0, max(mean, centre + reach))
@@ -66,7 +66,7 @@ def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
     Those two keep it from shrinking to a point when a few samples all move the same way.
     """
     padded = [*differences, 1.0, -1.0]
-    centre, reach = fmean(padded), _Z * sqrt(pvariance(padded) / len(padded))
+    centre, reach = fmean(padded), Z_95 * sqrt(pvariance(padded) / len(padded))
     return max(-1.0, centre - reach), min(1.0, centre + reach)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError, CallError
-from acegit.evaluate.effects import Effect, findings, random_masks
+from acegit.evaluate.effects import Effect, Estimate, estimate_effects, random_masks
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.stats import MOST_FAILED, e_value, is_futile
 from acegit.parallel import CircuitBreaker, try_each
@@ -32,20 +32,22 @@ _MOST_ROUNDS = 4
 _FEWEST_TO_PERTURB = 4
 
 
-class PairedTest(NamedTuple):
+class SignTest(NamedTuple):
     differences: dict[int, list[float]]
     """By the sample's index: the suspect's score minus the other's."""
     confirmed: bool
 
 
 class Trials:
-    """Counts the calls. `tick` hears of each, on the caller's thread."""
+    """Runs trials and counts their calls. It calls `tick` after each, on the caller's thread."""
 
     def __init__(
         self, harness: Harness, tick: Callable[[], object] = lambda: None, seed: int = 0
     ) -> None:
-        self.harness, self.chance = harness, Random(seed)
-        self.calls = self.errors = 0
+        self.harness = harness
+        self.chance = Random(seed)
+        self.calls = 0
+        self.errors = 0
         self._tick = tick
         self._breaker = CircuitBreaker()
 
@@ -53,7 +55,7 @@ class Trials:
         """Return each trial's score, or None where a call failed."""
         scores: list[float | None] = []
         first_error = None
-        for result in try_each(self._one, trials, self.harness.workers, self._breaker):
+        for result in try_each(self._score, trials, self.harness.workers, self._breaker):
             self.calls += 1
             self._tick()
             if isinstance(result, CallError):
@@ -78,15 +80,22 @@ class Trials:
         return found
 
     def differences(self, pairs: Sequence[tuple[Trial, Trial]]) -> list[float | None]:
+        """Return each pair's first score minus its second, or None where a call failed."""
         scores = self.run([trial for pair in pairs for trial in pair])
-        both = zip(scores[::2], scores[1::2], strict=True)
-        return [None if a is None or b is None else a - b for a, b in both]
+        differences: list[float | None] = []
+        for first, second in zip(scores[::2], scores[1::2], strict=True):
+            if first is None or second is None:
+                differences.append(None)
+            else:
+                differences.append(first - second)
+        return differences
 
     def repeat(self, pair: Pair, by_sample: dict[int, list[float]]) -> None:
         """Add one more difference to each sample's."""
         found = self.differences([pair(index) for index in by_sample])
         for row, difference in zip(by_sample.values(), found, strict=True):
-            row += [] if difference is None else [difference]
+            if difference is not None:
+                row.append(difference)
 
     def perturb(self, ids: Sequence[str]) -> set[str]:
         """Pick a random bullet to drop from a repeat, if there are enough.
@@ -94,36 +103,38 @@ class Trials:
         At temperature 0 the same prompt makes the same slip, and repeating it would pass
         for evidence. Real harm survives a small change of the prompt.
         """
-        return {self.chance.choice(ids)} if len(ids) >= _FEWEST_TO_PERTURB else set()
+        if len(ids) < _FEWEST_TO_PERTURB:
+            return set()
+        return {self.chance.choice(ids)}
 
-    def paired_test(
-        self,
-        pair: Pair,
-        samples: Sequence[int],
-        odds: float,
-        until: float = inf,
-    ) -> PairedTest:
-        """Go round the samples until the first of each pair has lost at these odds, or will not.
+    def sign_test(
+        self, pair: Pair, samples: Sequence[int], threshold: float, most_calls: float = inf
+    ) -> SignTest:
+        """Run a sequential sign test on paired attempts, taking the samples in turn.
 
-        `until` is the count of calls that must not be passed.
+        It confirms that the first of each pair does worse when the e-value reaches `threshold`.
+        It gives up when that is out of reach, or the calls would pass `most_calls`.
         """
         by_sample: dict[int, list[float]] = {index: [] for index in samples}
         seen: list[float] = []
         turns = cycle(samples)
-        while e_value(seen) < odds:
-            if is_futile(seen) or self.calls + 2 * _PAIRS_AT_ONCE > until:
-                return PairedTest(by_sample, False)
+        while e_value(seen) < threshold:
+            if is_futile(seen) or self.calls + 2 * _PAIRS_AT_ONCE > most_calls:
+                return SignTest(by_sample, confirmed=False)
             batch = list(islice(turns, _PAIRS_AT_ONCE))
             found = self.differences([pair(index) for index in batch])
             for index, difference in zip(batch, found, strict=True):
                 seen.append(difference or 0.0)
-                by_sample[index] += [] if difference is None else [difference]
-        return PairedTest(by_sample, True)
+                if difference is not None:
+                    by_sample[index].append(difference)
+        return SignTest(by_sample, confirmed=True)
 
-    def _one(self, trial: Trial) -> float:
-        book, sample = trial[0](), trial[1]
-        done = [self.harness.attempt(book, sample, n) for n in range(self.harness.trials)]
-        if not (scores := [one.score for one in done if one.score is not None]):
+    def _score(self, trial: Trial) -> float:
+        make_book, sample = trial
+        book = make_book()
+        attempts = [self.harness.attempt(book, sample, n) for n in range(self.harness.trials)]
+        scores = [attempt.score for attempt in attempts if attempt.score is not None]
+        if not scores:
             raise CallError(f"{sample.place}: the judge gave no score")
         return fmean(scores)
 
@@ -140,45 +151,65 @@ def measure_effects(
     variant: Variant,
     samples: Sequence[Sample],
     passes: int,
-    until: float = inf,
+    most_calls: float = inf,
 ) -> list[Effect]:
-    """The effect of each part, the worst first.
+    """Return the effect of each part of a playbook, the worst first.
 
-    Random halves raise suspicions, and fresh calls try them. Here `harmful` means that a part
-    hurts some samples; its interval tells whether it makes up for that on others.
+    Calls with random halves name the suspects, and fresh calls test them. Here `harmful` means
+    that a part hurts some samples; its interval tells whether it makes up for that on others.
     """
-    masks = [random_masks(len(ids), passes, trials.chance) for _ in samples]
+    estimates = _screen(trials, ids, variant, samples, passes)
+    effects = {estimate.id: estimate.effect for estimate in estimates}
+    estimates.sort(key=lambda estimate: estimate.unbiased_sum)
+    suspects = [estimate for estimate in estimates if estimate.hurt_tasks][:_MOST_SUSPECTS]
+    suspect_ids = [suspect.id for suspect in suspects]
+    others = [i for i in ids if i not in suspect_ids]
 
-    def half(sample_masks: list[int], turn: int) -> Snapshot:
-        return variant(
-            {i for i, mask in zip(ids, sample_masks, strict=True) if not mask >> turn & 1}
-        )
-
-    cases = list(zip(masks, samples, strict=True))
-    scores = trials.run([(partial(half, h, turn), s) for turn in range(passes) for h, s in cases])
-    found = findings(ids, masks, [scores[row :: len(samples)] for row in range(len(samples))])
-    effects = {finding.id: finding.effect for finding in found}
-    found.sort(key=lambda finding: finding.plain_sum)
-    suspects = [finding for finding in found if finding.hurt_samples][:_MOST_SUSPECTS]
-    accused = [finding.id for finding in suspects]
-    bystanders = [i for i in ids if i not in accused]
-
-    def pair(suspect: str, index: int) -> tuple[Trial, Trial]:
+    def pair_for(suspect: str, index: int) -> tuple[Trial, Trial]:
         # One suspect may hide another's harm, or need it: so each is there half of the time.
-        gone = {i for i in accused if i != suspect and trials.chance.random() < 0.5}
-        gone |= trials.perturb(bystanders)
+        gone = {i for i in suspect_ids if i != suspect and trials.chance.random() < 0.5}
+        gone |= trials.perturb(others)
         sample = samples[index]
         return (partial(variant, gone), sample), (partial(variant, gone | {suspect}), sample)
 
-    for finding in suspects:
-        odds = len(suspects) / FALSE_ALARMS
-        test = trials.paired_test(partial(pair, finding.id), finding.hurt_samples, odds, until)
-        effect = finding.retried(*test).effect
-        # A few pairs show that it hurts. It may take more to show by how much.
-        for _ in range(_MOST_ROUNDS if test.confirmed else 0):
-            if effect.high < 0 or trials.calls + 2 * len(test.differences) > until:
-                break
-            trials.repeat(partial(pair, finding.id), test.differences)
-            effect = finding.retried(*test).effect
-        effects[finding.id] = effect._replace(harmful=test.confirmed)
+    for suspect in suspects:
+        # Bonferroni's correction for testing several suspects.
+        threshold = len(suspects) / FALSE_ALARMS
+        pair = partial(pair_for, suspect.id)
+        effects[suspect.id] = _test_suspect(trials, suspect, pair, threshold, most_calls)
     return sorted(effects.values(), key=lambda effect: (effect.effect, effect.id))
+
+
+def _screen(
+    trials: Trials, ids: Sequence[str], variant: Variant, samples: Sequence[Sample], passes: int
+) -> list[Estimate]:
+    """Do each sample `passes` times, each time with a random half of the parts."""
+    masks = [random_masks(len(ids), passes, trials.chance) for _ in samples]
+
+    def half(sample_masks: list[int], turn: int) -> Snapshot:
+        hidden = {i for i, mask in zip(ids, sample_masks, strict=True) if not mask >> turn & 1}
+        return variant(hidden)
+
+    todo: list[Trial] = []
+    for turn in range(passes):
+        for sample_masks, sample in zip(masks, samples, strict=True):
+            todo.append((partial(half, sample_masks, turn), sample))
+    scores = trials.run(todo)
+    by_sample = [scores[index :: len(samples)] for index in range(len(samples))]
+    return estimate_effects(ids, masks, by_sample)
+
+
+def _test_suspect(
+    trials: Trials, suspect: Estimate, pair: Pair, threshold: float, most_calls: float
+) -> Effect:
+    differences, confirmed = trials.sign_test(pair, suspect.hurt_tasks, threshold, most_calls)
+    effect = suspect.updated(differences, confirmed).effect
+    if not confirmed:
+        return effect
+    # A few pairs show that it hurts. It may take more to show by how much.
+    for _ in range(_MOST_ROUNDS):
+        if effect.high < 0 or trials.calls + 2 * len(differences) > most_calls:
+            break
+        trials.repeat(pair, differences)
+        effect = suspect.updated(differences, confirmed).effect
+    return effect._replace(harmful=True)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acegit.evaluate.effects import findings, random_masks
+from acegit.evaluate.effects import estimate_effects, random_masks
 from acegit.evaluate.stats import e_value
 from tests.support.planted import add_all, fillers, obedient, write_data
 
@@ -87,7 +87,11 @@ def test_an_effect_lies_in_its_interval_and_turns_round_with_the_scores(scores, 
     chance = Random(seed)
     masks = [random_masks(4, 6, chance) for _ in scores]
     turned = [[None if s is None else 1 - s for s in row] for row in scores]
-    both = zip(findings("abcd", masks, scores), findings("abcd", masks, turned), strict=True)
+    both = zip(
+        estimate_effects("abcd", masks, scores),
+        estimate_effects("abcd", masks, turned),
+        strict=True,
+    )
     for one, other in both:
         assert -1 <= one.effect.low <= one.effect.effect <= one.effect.high <= 1
         assert one.effect.effect == pytest.approx(-other.effect.effect, abs=1e-6)
@@ -99,7 +103,7 @@ def test_partial_scores_show_a_small_harm():
     scores = [
         [0.9 - 0.1 * (sample_masks[7] >> turn & 1) for turn in range(12)] for sample_masks in masks
     ]
-    effect = findings([str(n) for n in range(30)], masks, scores)[7].effect
+    effect = estimate_effects([str(n) for n in range(30)], masks, scores)[7].effect
     assert effect.effect == pytest.approx(-0.1, abs=0.005)
     assert effect.high < 0
 
@@ -117,7 +121,7 @@ def test_a_rule_that_only_overrules_a_right_one_is_suspected():
         chance = Random(seed)
         masks = [random_masks(16, 10, chance) for _ in range(4)]
         scores = [[float((h[0] & ~h[1]) >> turn & 1) for turn in range(10)] for h in masks]
-        right, wrong, *_ = findings([str(n) for n in range(16)], masks, scores)
-        assert not right.hurt_samples
-        suspected += bool(wrong.hurt_samples)
+        right, wrong, *_ = estimate_effects([str(n) for n in range(16)], masks, scores)
+        assert not right.hurt_tasks
+        suspected += bool(wrong.hurt_tasks)
     assert suspected >= 19
