@@ -53,7 +53,7 @@ def command(
         raise click.UsageError("--squash needs --merge")
     store = cli.store()
     with closing(Progress(online=options.online)) as progress:
-        run = learn(store, data, tasks, options, progress)
+        run = learn(store, data, tasks, options, progress, reviewed=not merge)
     show: Callable[[str], None] = say
     if as_json:
         curve = [point._asdict() for point in run.validation]

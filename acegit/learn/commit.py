@@ -14,7 +14,7 @@ from acegit.playbook.rebase import rebase_delta
 from acegit.playbook.redact import Redactor
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
-from acegit.refine.rules import refine
+from acegit.refine.rules import refine, refine_by_votes
 from acegit.store.store import Committed, Plan, Store
 from acegit.text import count_tokens
 
@@ -52,10 +52,13 @@ def _bullet_of(record: Record) -> str:
     return bullets[0] if bullets else ""
 
 
-def hold_budget(store: Store, branch: str) -> Committed | None:
-    """Refine the branch if its context has passed the playbook's budget."""
+def hold_budget(store: Store, branch: str, *, reviewed: bool) -> Committed | None:
+    """Refine the branch if its context has passed the playbook's budget.
+
+    Unless the branch will be `reviewed`, only the votes may decide what is dropped.
+    """
     book = store.read(f"refs/heads/{branch}")
     budget = book.settings.budget
     if budget is None or count_tokens(render(book)) <= budget:
         return None
-    return store.write(refine, branch)
+    return store.write(refine if reviewed else refine_by_votes, branch)

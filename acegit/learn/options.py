@@ -118,3 +118,5 @@ class RunPlan:
     workers: int = 1
     """How many of a batch's samples run at a time."""
     notify: Callable[[str], None] = lambda notice: None
+    reviewed: bool = True
+    """False if the branch will be merged without a review."""

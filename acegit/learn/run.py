@@ -243,7 +243,8 @@ class _Run:
         return self.result.stopped is not None
 
     def _hold_budget(self) -> None:
-        refined = hold_budget(self.store, self.branch)
+        reviewed = self.plan.reviewed and self.branch != self.store.git.current_branch()
+        refined = hold_budget(self.store, self.branch, reviewed=reviewed)
         if refined:
             self.plan.notify(f"over the budget. {refined.change.subject}")
 

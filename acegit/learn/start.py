@@ -24,7 +24,13 @@ _HOSTED_BATCH = 8
 
 
 def learn(
-    store: Store, data: Data, tasks: TaskOptions, options: LearnOptions, callbacks: LearnCallbacks
+    store: Store,
+    data: Data,
+    tasks: TaskOptions,
+    options: LearnOptions,
+    callbacks: LearnCallbacks,
+    *,
+    reviewed: bool = True,
 ) -> LearnResult:
     """Learn the samples that are not finished yet. What ends it early is in the result."""
     if tasks.ray and (options.max_calls or options.max_tokens):
@@ -62,7 +68,7 @@ def learn(
     validation = None
     if options.validation is not None:
         validation = tasks.setup_for(harness, held_out, options.validation)
-    plan = RunPlan(ours, branch, options, validation, gate, models, workers, notify)
+    plan = RunPlan(ours, branch, options, validation, gate, models, workers, notify, reviewed)
     return replace(run(store, harness, plan, callbacks), notices=notices)
 
 

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from acegit import Playbook
 from acegit.text import count_tokens
 from tests.support.branches import RUN, on_branch, waiting
+from tests.support.classroom import jsonl, tasks, teach
 from tests.support.deltas import add, vote
 from tests.support.repo import BULLETS, SETTINGS
 
@@ -67,3 +70,14 @@ def test_a_merge_does_not_cut_on_a_guess(repo):
     assert len(repo.bullets()) == 7
     assert waiting(repo) == [merged.cut]
     assert count_tokens(repo.ace("render", "--rev", merged.cut).stdout) <= budget
+
+
+@pytest.mark.parametrize("flags", [("--merge",), ("--branch", "main")])
+def test_a_run_that_nobody_reviews_does_not_cut_on_a_guess(repo, server, flags):
+    teach(server)
+    ids, budget = fill(repo)
+    repo.write(SETTINGS, f"format: 1\nrefine: {{budget: {budget}}}\n")
+    repo.write("train.jsonl", jsonl(tasks("refund")))
+    repo.commit()
+    repo.ace("learn", "train.jsonl", *flags)
+    assert set(ids) < set(repo.bullets())
