@@ -66,6 +66,12 @@ def test_an_identifier_is_masked_however_it_is_repeated(text, expected):
         (json.dumps({"last_name": "Müller"}), r'"M\u00fcller"', '"<name>"'),
         ('{"user_id": "omar_rossi_1241"}', "Rossi is omar_rossi_1241", "<name> is <number>"),
         ("My booking is UM3OG5.", "Cancel um3og5.", "Cancel <number>."),
+        ("JOHN O'BRIEN called.", "O'Brien", "<name>"),
+        (
+            "مرحبا، اسمي أحمد المنصوري ورقم هاتفي ٠٥٠١٢٣٤٥٦٧",
+            "المنصوري 0501234567",
+            "<name> <number>",
+        ),
         ("Mr Church called.", "Church is at a church.", "<name> is at a church."),
     ],
 )
@@ -89,6 +95,9 @@ def test_names_and_numbers_in_other_languages_and_in_tool_results(record, text, 
         ),
         ("The Grace Period of my Galaxy Watch", "", "A Galaxy Watch has no Grace Period"),
         ("Use `pnpm vitest`, not npm.", "use pnpm vitest", "Run pnpm vitest on 10.0.3.12"),
+        ("craft purpur, craft 1 andesite", "", "Always craft 1 andesite first"),
+        ("hi, i am using jira and slack webhooks", "", "Ask about jira and slack webhooks"),
+        ("Regards, Finance Department", "", "Send it to Finance"),
         ("Invoice of 3 March 2025", "2025-03-03.pdf", "Write 3 March 2025 as 2025-03-03.pdf"),
         (
             "what are the major cities in texas",

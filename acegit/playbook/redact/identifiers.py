@@ -13,14 +13,14 @@ from acegit.playbook.redact.names import NameFinder
 from acegit.playbook.redact.secrets import secrets
 from acegit.playbook.redact.values import MARK, Span
 from acegit.playbook.redact.vocabulary import Usually
-from acegit.playbook.redact.words import Words, is_unspaced, key_of, spellings
+from acegit.playbook.redact.words import MARKS, Words, is_unspaced, key_of, spellings
 
 # A number is repeated if this many of its digits are, in a row.
 _DIGITS_IN_COMMON = 6
 # People and models refer to a number of this length by its last four digits.
 _DIGITS_OF_AN_ACCOUNT = 9
 _SHORTEST_SECRET = 6
-_LETTERS = re.compile(r"[^\W\d_]{2,}")
+_LETTERS = re.compile(rf"(?:[^\W\d_]['\u2019])?(?:[^\W\d_]|[{MARKS}]){{2,}}")
 _NAME = "<name>"
 
 
@@ -97,7 +97,8 @@ class Identifiers:
             spans = list(find(rest))
             rest = _blanked(rest, spans)
             found += filter(None, (_classified(kind, text, span) for span in spans))
-        starts = sorted(start for _, (start, _) in found)
+        # A short number, such as a ticket's, is no sign that a person is near.
+        starts = sorted(start for _, (start, end) in found if end - start >= _DIGITS_OF_AN_ACCOUNT)
         found += [("name", span) for span in self._names.find(rest, starts)]
         return [(kind, text[start:end]) for kind, (start, end) in found]
 

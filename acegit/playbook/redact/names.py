@@ -5,6 +5,8 @@ words before it, and other identifiers nearby. Two neighbours, or one word, that
 `_ENOUGH` points are a name.
 """
 
+# ruff: noqa: RUF001
+
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -34,6 +36,7 @@ _FOR_AN_INTRODUCTION = 4
 _FOR_BEING_TAUGHT = -2
 _NEARBY = 400
 _LIKE_A_NAME = _POINTS[Usually.UNKNOWN]
+_ALSO_WORDS = (Usually.NAME_OR_WORD, Usually.SURNAME)
 _WORDS_OF_A_NAME = 3
 _WORDS_OF_A_LABEL = 3
 
@@ -49,19 +52,18 @@ _PARTICLES = frozenset(
     ("al", "bin", "da", "de", "del", "della", "der", "di", "dos", "el", "ibn", "van", "von")
 )
 # Between two words of a name: a space, initials and particles.
-_BETWEEN = re.compile(rf"(?:(?<=-\w)\.)?(?: (?:\w\.?|{'|'.join(sorted(_PARTICLES))})){{0,2}} ")
+_BETWEEN = re.compile(rf"(?:(?<=-\w)\.)?(?: (?:[^\W\d]\.?|{'|'.join(sorted(_PARTICLES))})){{0,2}} ")
 _BEFORE_A_NAME = r"[\s\"':,=*\u2014-]{1,8}+"
 _INTRODUCTION = re.compile(
     r"""\b(?:
         (?:my|his|her) [ ] name (?:[ ]is|'s)? | surname
       | (?:first|last|full|given|family|middle|customer|holder|patient|passenger) [ _]? name
-      | mr\.? | mrs\.? | ms\.? | mx\.? | dr\.? | prof\.? | regards | sincerely
+      | mr\.? | mrs\.? | ms\.? | mx\.? | dr\.? | prof\.?
       | mein [ ] name [ ] ist | hei(?:ß|ss)e | (?:vor|nach)name | herrn? | frau
-      | gr(?:ü|ue)(?:ß|ss)en?
-      | m'appelle | nom [ ] est | monsieur | madame | mme\.? | cordialement
-      | me [ ] llamo | nombre [ ] es | señora? | sra?\.? | saludos | atentamente
-      | mi [ ] chiamo | signora? | saluti | nome [ ] é | me [ ] chamo | naam [ ] is | groet(?:en)?
-      | зовут | фио | фамилия | имя | господин\w? | госпож\w | уважением | уважаем\w\w
+      | m'appelle | nom [ ] est | monsieur | madame | mme\.?
+      | me [ ] llamo | nombre [ ] es | señora? | sra?\.? | mi [ ] chiamo | signora?
+      | nome [ ] é | me [ ] chamo | naam [ ] is | nazywam [ ] się | adım | اسمي | שמי | मेरा [ ] नाम
+      | зовут | фио | фамилия | имя | господин\w? | госпож\w | уважаем\w\w
     )"""
     + _BEFORE_A_NAME,
     re.IGNORECASE | re.VERBOSE,
@@ -69,6 +71,7 @@ _INTRODUCTION = re.compile(
 _HINT = re.compile(
     r"""\b(?:
         i['\u2019]?m | i [ ] am | this [ ] is | hi | hello | dear | thanks | thank [ ] you | cheers
+      | regards | sincerely | gr(?:ü|ue)(?:ß|ss)en? | cordialement | saludos | saluti | уважением
       | named? | signed | behalf [ ] of | (?:from|to|cc|author|contact) (?=["']?:)
       | customer | client | patient | passenger | (?:card)?holder | owner | recipient | employee
       | wife | husband | partner | mother | father | mum | mom | dad | son | daughter | sister
@@ -108,6 +111,8 @@ class _Word:
     end: int
     usually: Usually
     capitalised: bool
+    is_english_word: bool
+    """Whether it is a listed name that English also uses as a word, as it does most surnames."""
     cue: int
     """The points for the words before it."""
 
@@ -171,7 +176,8 @@ class NameFinder:
                 cue = _FOR_A_HINT
             elif capitalised and _POINTS[usually] <= 0:
                 capitalised = not _END_OF_A_SENTENCE.search(text[max(0, start - 5) : start])
-            yield _Word(start, found.end(), usually, capitalised, cue)
+            is_english_word = self.vocabulary.is_english and usually in _ALSO_WORDS
+            yield _Word(start, found.end(), usually, capitalised, is_english_word, cue)
 
     def _usually(self, word: str) -> Usually:
         usually = self.vocabulary.usually(word)
@@ -218,11 +224,19 @@ def _is_fit(run: Sequence[_Word]) -> bool:
     if len(run) == 1:
         is_given_name = first.usually is Usually.GIVEN_NAME and first.capitalised
         return is_given_name or (first.cue > 0 and first.points >= _LIKE_A_NAME)
-    if first.cue == _FOR_AN_INTRODUCTION and min(points) > 0:
-        return True
     if first.capitalised:
         return max(points) >= _LIKE_A_NAME or (first.cue > 0 and min(points) > 0)
-    like_names = [word for word in run if word.points >= _LIKE_A_NAME]
-    if not first.cue:
-        like_names = [word for word in like_names if word.usually is not Usually.NAME_OR_WORD]
-    return bool(like_names) and min(points) >= 0
+    return _is_fit_in_lower_case(first, last)
+
+
+def _is_fit_in_lower_case(first: _Word, last: _Word) -> bool:
+    if Usually.STOP_WORD in (first.usually, last.usually):
+        return False
+    if first.cue == _FOR_AN_INTRODUCTION:
+        return first.points + last.points >= _LIKE_A_NAME
+    # `using jira` and `craft purpur` are phrases, and `guy cox` is a name.
+    if first.usually is Usually.COMMON_WORD:
+        return last.points > _LIKE_A_NAME
+    if first.is_english_word and not first.cue:
+        return last.points > _LIKE_A_NAME
+    return max(first.points, last.points) >= _LIKE_A_NAME

@@ -15,6 +15,8 @@ _COMMON_ENGLISH_WORDS = 8000
 # The dictionaries count words in film subtitles, where few names come this often.
 _COUNT_OF_A_COMMON_WORD = 2000
 _PATRONYMIC = re.compile(r"\w{2,}(?:[ое]вич\w{0,2}|(?:[ое]вн|иничн)[аеуы])")
+_GAELIC_SURNAME = re.compile(r"(?:mc|o'(?!clock))[a-z]{3}")
+_LATIN = re.compile("[a-z]")
 _RUSSIAN_SURNAME = re.compile(r"\w{2,}(?:(?:[оеё]в|[иы]н)(?:а|ой|у|ым)?|[сц]к(?:ий|ая)|енко)")
 
 
@@ -52,6 +54,8 @@ class Vocabulary:
             return Usually.NAME_OR_WORD if count >= _COUNT_OF_A_NAME_OR_WORD[name] else name
         if lower in _stop_words()["en"]:
             return Usually.STOP_WORD
+        if _GAELIC_SURNAME.match(lower):
+            return Usually.SURNAME
         if lower in _common_english() or count >= _COUNT_OF_A_COMMON_WORD:
             return Usually.COMMON_WORD if self.is_english else Usually.RARE_WORD
         if _PATRONYMIC.fullmatch(lower):
@@ -59,7 +63,8 @@ class Vocabulary:
         if _RUSSIAN_SURNAME.fullmatch(lower) and (word.istitle() or not count):
             return Usually.SURNAME
         # Without a full dictionary, most words are unknown, so only a capital makes that count.
-        if count or (word.islower() and self._language not in _FULL_DICTIONARIES):
+        has_dictionary = self._language in _FULL_DICTIONARIES and _LATIN.search(lower)
+        if count or not (has_dictionary or word[:1].isupper()):
             return Usually.RARE_WORD
         return Usually.UNKNOWN
 
