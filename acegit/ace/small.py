@@ -63,17 +63,13 @@ class SmallProfile:
     def reflector_schema(self, book: Snapshot, case: Case, ids: Sequence[str]) -> Schema:
         # Nothing reads these notes. Having written them, the model gives a more exact rule.
         notes = ["tools", "never_used"] if case.trajectory.attempt.steps else ["key_words"]
-        cause, example = CAUSE, _up_to(_LONGEST_EXAMPLE)
-        if case.sample.label is not None:
-            cause = one_of("found")
-            if book.settings.examples != "made-up":
-                example = one_of(THIS_TASK)
+        cause = CAUSE if case.sample.label is None else one_of("found")
         return record(
             **{name: _up_to(80) for name in notes},
             reasoning=_up_to(400),
             cause=cause,
             key_insight=_up_to(_LONGEST_LESSON),
-            example=example,
+            example=_example_schema(book, case),
             bullet_tags=list_of(bullet_tag(ids), maxItems=min(2, len(ids))),
         )
 
@@ -99,6 +95,15 @@ class SmallProfile:
             return None
         schema = _curator_schema(sections, known, editable, may_skip=bool(rejected))
         return CuratorChoices([*editable, *known], rejected, schema)
+
+
+def _example_schema(book: Snapshot, case: Case) -> Schema:
+    if case.sample.label is not None and book.settings.examples != "made-up":
+        return one_of(THIS_TASK)
+    if case.sample.label is None and not case.trajectory.attempt.steps:
+        # With nothing to go by it invents an answer, which the Generator then copies.
+        return one_of("")
+    return _up_to(_LONGEST_EXAMPLE)
 
 
 def _curator_schema(
