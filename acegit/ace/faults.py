@@ -1,5 +1,6 @@
 """Compare how two attempts at one task failed, by what the judge and the tools said."""
 
+import re
 from collections.abc import Sequence
 
 from acegit.ace.transcript import sides_of
@@ -26,9 +27,11 @@ def _outcome(done: Trajectory) -> frozenset[str]:
 
 
 def _fault(done: Trajectory) -> frozenset[str]:
-    """Return the words that the agent was told, without those that echo it or its task."""
+    """Return the words that the agent was told, without the echo of what it said itself."""
     sides = sides_of(done.attempt.steps)
-    told = " ".join([done.feedback or "", *sides.tools, *sides.user])
-    # An agent's last words often repeat the error that it met.
-    own = sides.calls or [*sides.agent, done.attempt.answer]
-    return frozenset(terms(told)).difference(terms(" ".join([done.sample.input, *own])))
+    told = "\n".join([done.feedback or "", *sides.tools, *sides.user])
+    for said in (*sides.calls, *sides.agent, done.attempt.answer):
+        # An agent that only passes a tool's error on is not being echoed.
+        if said not in sides.tools:
+            told = re.sub(rf"(?<!\w){re.escape(said.strip())}(?!\w)", "", told)
+    return frozenset(terms(told))
