@@ -95,6 +95,10 @@ class _Commands(click.Group):
         raise LookupError(f"acegit.cli.{module} has no command {cmd_name}")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Imports and a large playbook make millions of objects and no garbage.
+        gc.set_threshold(100_000, 20, 20)
+        # Python's last search for garbage would walk through them, and all of openai's classes.
+        atexit.register(gc.freeze)
         words = list(args)
         rest = super().parse_args(ctx, args)
         # Imported here because --help and --version have ended the program by now.
@@ -168,7 +172,3 @@ def help_all_option(help: str) -> Callable[[Any], Any]:
 @click.version_option(package_name="acegit", prog_name="acegit")
 def main(directory: tuple[Path, ...], playbook: tuple[str, ...]) -> None:
     """A playbook that an LLM agent learns from experience, kept in git."""
-    # Loading a large playbook makes millions of objects and no garbage.
-    gc.set_threshold(100_000, 20, 20)
-    # Python's last search for garbage would walk through them, and all of openai's classes.
-    atexit.register(gc.freeze)
