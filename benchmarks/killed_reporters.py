@@ -8,6 +8,7 @@ import argparse
 import os
 import random
 import signal
+import string
 import subprocess
 import sys
 import tempfile
@@ -33,7 +34,9 @@ def worker(folder: Path, share: int, acknowledged: Path) -> None:
     live, parent = Live(folder / "repo"), os.getppid()
     with acknowledged.open("ab", buffering=0) as log:
         for _ in range(share - len(acknowledged.read_text().split())):
-            log.write(f"{tell(live, os.urandom(6).hex())}\n".encode())
+            # Letters, because a lesson may not repeat a number from its sample.
+            name = "".join(random.choices(string.ascii_lowercase, k=12))
+            log.write(f"{tell(live, name)}\n".encode())
             time.sleep(random.uniform(0, 0.3))
     while os.getppid() == parent:
         live.wait(5)

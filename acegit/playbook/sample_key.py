@@ -2,8 +2,9 @@
 
 import re
 
-# An identical row, then an epoch. Release 0.1.0 also stored keys that end in `+replay`.
-_ENDINGS = re.compile(r"(?:\.\d{1,9})?(?:@\d+)?(?:\+replay)?$")
+# An identical row's number or a report's digest, then an epoch.
+# Release 0.1.0 also stored keys that end in `+replay`.
+_ENDINGS = re.compile(r"(?:\.\d{1,9}|\.[0-9a-f]{16})?(?:@\d+)?(?:\+replay)?$")
 
 
 def sample_key(digest: str, copy: int, epoch: int) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from acegit.ace.votes import first_of_its_case
 from acegit.errors import DeltaError
 from acegit.playbook.apply import apply_model_delta
 from acegit.playbook.change import Change, Stamp
@@ -80,7 +81,8 @@ class ReviewBranch:
                     f"{unreviewed} lessons already await review on {target.branch}; "
                     "a person must merge or reject it first"
                 )
-            change = apply_model_delta(book, delta, stamp)
+            operations = first_of_its_case(book, delta.sample, delta.operations)
+            change = apply_model_delta(book, replace(delta, operations=operations), stamp)
             if not (delta.sample or change.bullets):
                 raise NothingNew(*change.notices)
             return change
