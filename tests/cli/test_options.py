@@ -148,3 +148,13 @@ def messages_in(file):
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     constants = [n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings]
     return [value for value in constants if isinstance(value, str)]
+
+
+def test_render_loads_nothing_that_only_models_and_tasks_need(repo):
+    script = (
+        "import sys; from acegit.cli.main import main\n"
+        "main(['render'], standalone_mode=False)\n"
+        "print({'openai', 'pydantic', 'tqdm', 'numpy', 'acegit.evaluate'} & set(sys.modules))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=repo.path, text=True)
+    assert printed.endswith("set()\n")
