@@ -97,7 +97,7 @@ class Proposal(NamedTuple):
     notices: tuple[str, ...] = ()
 
     def without_changes(self, evidence: Evidence | str, notice: str) -> "Proposal":
-        """Leave the lesson out. The reasoning, the votes and the sample's record remain."""
+        """Leave the lesson out. The Reflector's account and the sample's votes remain."""
         votes = tuple(op for op in self.delta.operations if isinstance(op, Vote))
         reflection = self.delta.reflection
         if reflection:

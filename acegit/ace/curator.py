@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from rapidfuzz import utils
+
 from acegit.ace.case import Case, new_texts
 from acegit.ace.examples import copies_task
 from acegit.ace.profile import profile_for
@@ -16,7 +18,7 @@ from acegit.playbook.delta import Add, Delta, Operation, Reflection, Update, Vot
 from acegit.playbook.similarity import nearest
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.terms import terms
-from acegit.text import normalise, one_line, shorten
+from acegit.text import one_line, shorten
 
 _TASK_CHARACTERS = 2_000
 
@@ -107,7 +109,8 @@ def _unless_pending(op: Add, found: Reflection, pending: Sequence[Entry]) -> Ope
 
 
 def _words(text: str) -> str:
-    return " {} ".format(normalise(text).partition("\0")[0])
+    """Return the words in lower case, each between spaces."""
+    return f" {' '.join(utils.default_process(text).split())} "
 
 
 def _doubts(book: Snapshot, case: Case, delta: Delta) -> list[str]:

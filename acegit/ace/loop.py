@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import fmean
 
 from acegit.ace import curator, reflector, votes
-from acegit.ace.acceptance import accepts
 from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, changes, new_texts
 from acegit.ace.examples import Examples
 from acegit.ace.group import Group
@@ -112,19 +111,22 @@ class Learner:
             later = replace(case, trajectory=still_failing, better=None)
             return self.curate(book, self.reflect(book, later))
 
-        tried = self.tryouts.run(book, lesson, next_lesson)
+        tried = latest = self.tryouts.run(book, lesson, next_lesson)
         for _ in range(self._rounds - 1):
-            if not (tried.evidence and lesson.reflection and is_unproven(tried.evidence)):
+            # A further round rewrites a lesson that did not plainly raise its task's score.
+            if not (latest.evidence and lesson.reflection and is_unproven(latest.evidence)):
                 break
-            earlier = Earlier(lesson.reflection, tried.answer, str(tried.evidence))
+            earlier = Earlier(lesson.reflection, latest.answer, str(latest.evidence))
             rewritten = self.reflect(book, case, earlier)
             lesson = self.curate(book, replace(rewritten, pending=lesson.pending))
-            tried = self.tryouts.run(book, lesson, next_lesson)
+            latest = self.tryouts.run(book, lesson, next_lesson)
+            if latest.is_accepted or not tried.is_accepted:
+                tried = latest
 
         proposal = _proposal(book, tried.lesson)
         if tried.evidence is None:
             return proposal
-        if accepts(tried.evidence):
+        if tried.is_accepted:
             return proposal._replace(delta=replace(proposal.delta, evidence=tried.evidence))
         notice = f"{_name(proposal.delta)} is left out. {tried.evidence}"
         return proposal.without_changes(tried.evidence, notice)

@@ -18,7 +18,8 @@ _STAND_IN = re.compile(r"<([a-z]+)>")
 class Privacy:
     """What is private in one case. Tool results always are.
 
-    The task and the answers are too, unless `learn: {examples: true}` says that they may be shared.
+    By default the task and the answers are too. `learn: {examples: true}`, which the settings hold
+    as "whole", says that they may be shared.
     """
 
     def __init__(self, book: Snapshot, case: Case, found: Reflection) -> None:
@@ -33,7 +34,9 @@ class Privacy:
             said += [*sides.user, *sides.agent, *sides.calls]
             if not transcript and sample.label is None:
                 said.append(trial.attempt.answer)
-        public = [sample.policy, done.attempt.policy, case.instruction, settings.description]
+        # What all tasks share may still be one customer's letterhead.
+        verdicts.append(case.instruction)
+        public = [sample.policy, done.attempt.policy, settings.description]
         public += settings.sections
         records = [*said, *tool_results]
         if settings.examples == "whole":
@@ -43,6 +46,7 @@ class Privacy:
         self._private = PrivateText(
             records=records, remarks=verdicts, public=public, named=found.personal, allow=allow
         )
+        # Finds the identifiers that belong to the right answer, and not to the customer.
         self._only_in_verdicts = PrivateText(
             records=(), remarks=verdicts, public=[*public, *records], allow=allow
         )
@@ -76,6 +80,8 @@ class Privacy:
                 root_cause_analysis=self.mask(found.root_cause_analysis),
                 correct_approach=self.mask(found.correct_approach),
                 key_insight="" if is_lost else self.mask(found.key_insight),
+                example="",
+                personal=(),
             )
         reasoning = self.mask(delta.reasoning)
         masked = replace(delta, reasoning=reasoning, operations=tuple(operations), reflection=found)

@@ -36,6 +36,10 @@ class Tried(NamedTuple):
     answer: str | None = None
     """The task's answer with the lesson, if that was still wrong."""
 
+    @property
+    def is_accepted(self) -> bool:
+        return self.evidence is not None and accepts(self.evidence)
+
 
 class Retry(NamedTuple):
     """One more lesson, and the attempts at its task without and with it."""
@@ -64,10 +68,10 @@ class Tryouts:
         """Gather a lesson's evidence. `next_lesson` learns from an attempt that still fails."""
         if not changes(lesson.delta) or _with(book, lesson).bullets == book.bullets:
             return Tried(lesson)
-        if gives_result_away(lesson.case.sample, _rules(lesson)):
-            return Tried(lesson, Evidence("repeats-answer"))
         kept, evidence, answer = self._on_own_task(book, lesson, next_lesson)
         lesson = _in_place_of(lesson, kept)
+        if gives_result_away(lesson.case.sample, _rules(lesson)):
+            return Tried(lesson, Evidence("repeats-answer"))
         if accepts(evidence):
             evidence = self._on_related_tasks(book, lesson, evidence)
         return Tried(lesson, evidence, answer)
@@ -78,22 +82,22 @@ class Tryouts:
         """Return the lessons worth keeping, their evidence, and the answer if it is still wrong."""
         case = first.case
         solved_example = any(shows_task(case, op.example) for op in new_texts(first.delta))
-        # A lesson with the solved task as its example is kept in any case.
+        # Such a lesson need not help its own task, so no further one is looked for.
         retries = self._retry(book, first, next_lesson, 1 if solved_example else _MOST_LESSONS)
         if not retries:
             return first, Evidence("call-failed"), None
-        before = _score(case.trajectory)
-        result: Result
-        if _score(retries[-1].after) > before:
-            kept, last = self._needed(book, retries), retries[-1].after
-            result = "copies-task" if copies_task(case, _rules(_together(kept))) else "helped"
-        else:
-            kept = [retry.lesson for retry in takewhile(_is_progress, retries)]
-            result = "got-past-fault" if kept else "no-help"
-            kept, last = kept or [first], retries[0].after
-        evidence = Evidence(result, before, _score(last), len(kept), solved_example)
-        answer = last.attempt.answer if _score(last) <= before else None
-        return _together(kept), evidence, answer
+        before, best = _score(case.trajectory), _score(retries[-1].after)
+        if best > before:
+            needed = self._needed(book, retries)
+            together = _together(needed)
+            result: Result = "copies-task" if copies_task(case, _rules(together)) else "helped"
+            return together, Evidence(result, before, best, len(needed), solved_example), None
+        after, answer = _score(retries[0].after), retries[0].after.attempt.answer
+        progress = [retry.lesson for retry in takewhile(_is_progress, retries)]
+        if not progress:
+            return first, Evidence("no-help", before, after, 1, solved_example), answer
+        evidence = Evidence("got-past-fault", before, after, len(progress), solved_example)
+        return _together(progress), evidence, answer
 
     def _retry(
         self, book: Snapshot, first: Lesson, next_lesson: Callable[[Trajectory], Lesson], most: int
@@ -145,8 +149,11 @@ class Tryouts:
         trial = _with(book, lesson)
         broken = []
         for other in related:
-            # The playbook has changed since it passed, so its failure counts only if it is new.
-            if not self._passes(trial, other) and self._passes(book, other):
+            if self._passes(trial, other):
+                continue
+            # The playbook has changed since it passed, so it may fail without the lesson too.
+            without = self._attempt(book, other)
+            if without is None or without.score == 1:
                 broken.append(source_of(other))
         return evidence._replace(related=len(related), broken=tuple(broken))
 

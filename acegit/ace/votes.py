@@ -1,8 +1,8 @@
 """Which bullets a sample votes on. One case has one vote on each text.
 
-`cast_by` gives the votes that a sample asks for. When it is committed, `for_landed_lessons` and
-`first_of_its_case` narrow them to those that count. A vote of zero counts for nothing: it only
-notes the sample as one more source of the bullet.
+`cast_by` gives the votes that a sample asks for. When `learn/commit.py` commits it,
+`for_landed_lessons` and `first_of_its_case` narrow them to those that count. A vote of zero counts
+for nothing: it only notes the sample as one more source of the bullet.
 """
 
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ def cast_by(book: Snapshot, case: Case, delta: Delta) -> list[Vote]:
     votes: dict[str, Vote] = {}
     for vote in asked:
         if vote.bullet_id not in case.unseen:
-            votes.setdefault(vote.bullet_id, vote)
+            votes.setdefault(vote.bullet_id, replace(vote, increment=min(vote.increment, 1)))
         elif vote.counter == "helpful" and vote in delta.operations:
             # The Curator found that the bullet says this trace's lesson already.
             votes.setdefault(vote.bullet_id, replace(vote, increment=0))
@@ -74,15 +74,19 @@ def first_of_its_case(
 
     A later epoch and an identical row are the same case. A rewritten bullet is a new text.
     """
+    # A text is named by its bullet's id and its origin, which is the delta that wrote it.
     spent: set[tuple[str, str]] = set()
     for record in book.ledger.by_case.get(case_of(key), ()):
         spent.update((bullet_id, record.id) for bullet_id in (*record.added, *record.updated))
-        spent.update(cast[:2] for cast in record.votes if cast.helpful or cast.harmful)
+        for cast in record.votes:
+            if cast.helpful or cast.harmful:
+                spent.add((cast.bullet_id, cast.origin))
 
     def is_spent(vote: Vote) -> bool:
         bullet = book.find(vote.bullet_id)
         if bullet is None or not vote.increment:
             return False
+        # The duplicates that were folded into it are the same text.
         twins = [book.folded[i].bullet for i in book.family(bullet.id) if i != bullet.id]
         return any((one.id, one.origin) in spent for one in (bullet, *twins))
 

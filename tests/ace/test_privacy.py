@@ -85,3 +85,9 @@ def test_a_lesson_that_needs_a_mailbox_is_kept_whole_or_not_at_all(repo, server,
     bullets, notices = learn(repo, server, {"key_insight": rule}, [trace])
     assert bullets == ([(rule, "")] if allowed else [])
     assert ("redact: {allow: [email]}" in notices) != allowed
+
+
+def test_a_name_that_heads_every_task_is_still_private(repo, server):
+    rows = [{**ROW, "question": f"From: Maria Kowalski\nBill {n} is wrong."} for n in range(3)]
+    learn(repo, server, {"reasoning": "Kowalski wants billing."}, rows)
+    assert "wants billing" in stored(repo) and "Kowalski" not in stored(repo)
