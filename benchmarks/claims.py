@@ -16,7 +16,7 @@ from acegit.evaluate.harness import Harness
 from acegit.evaluate.stats import interval
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
-from acegit.playbook.settings import ROLES
+from acegit.playbook.model_settings import ROLES
 
 _WINDOW = 16
 

@@ -29,7 +29,7 @@ from acegit.evaluate.tasks import EvalSetup
 from acegit.evaluate.trials import Trials
 from acegit.models.base import Reply, Request
 from acegit.models.choose import Models
-from acegit.playbook.settings import ROLES
+from acegit.playbook.model_settings import ROLES
 from acegit.store.store import Store
 
 BULLETS, USEFUL, NOISE = 100, 10, 0.1

@@ -14,8 +14,8 @@ from acegit.models.options import ModelOptions
 from acegit.models.reply_cache import ReplyCache
 from acegit.models.spend_limit import SpendLimit
 from acegit.options import spell
-from acegit.playbook.model_settings import ModelSettings
-from acegit.playbook.settings import ROLES, Settings
+from acegit.playbook.model_settings import ROLES, ModelSettings
+from acegit.playbook.settings import Settings
 from acegit.text import one_line
 
 
@@ -55,10 +55,13 @@ class Models:
         by_role = {}
         for role in ROLES:
             layers = choice.layers(role, settings)
-            name = _name_for(role, choice, settings, any(layer.base_url for layer in layers[:2]))
+            own_flags, general_flags, *_ = layers
+            has_server = bool(own_flags.base_url or general_flags.base_url)
+            name = _name_for(role, choice, settings, has_server)
             endpoint = choose_endpoint(layers, git_config("acegit.trustedUrl") or "")
             if _is_local(name) or not (name or endpoint):
-                name, endpoint = f"local:{name.partition(':')[2]}", None
+                name = f"local:{name.partition(':')[2]}"
+                endpoint = None
             if (name, endpoint) not in made:
                 made[name, endpoint] = _model(name, endpoint, choice.timeout)
             by_role[role] = made[name, endpoint]
@@ -89,7 +92,9 @@ class _RoleModel:
     def __init__(
         self, model: Model, models: Models, small: bool | None, settings: ModelSettings
     ) -> None:
-        self._model, self._models, self._settings = model, models, settings
+        self._model = model
+        self._models = models
+        self._settings = settings
         self.small = model.small if small is None else small
         self.embedded = model.embedded
 
@@ -110,8 +115,11 @@ class _RoleModel:
 
     def complete(self, request: Request) -> Reply:
         self._models.limit.start_call()
-        cache, request = self._models.cache, replace(request, parameters=self._settings.parameters)
-        reply = cache.complete(self._model, request) if cache else self._model.complete(request)
+        request = replace(request, parameters=self._settings.parameters)
+        if self._models.cache:
+            reply = self._models.cache.complete(self._model, request)
+        else:
+            reply = self._model.complete(request)
         self._models.count(reply.usage)
         return reply
 

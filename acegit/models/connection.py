@@ -1,6 +1,5 @@
 """Requests to one server, with retries, inside a time limit."""
 
-import random
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -12,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from acegit.errors import CallError
 from acegit.models.endpoint import Endpoint
 from acegit.models.rate_limit import USUAL_WAIT, RateLimiter
-from acegit.models.response import Response
+from acegit.models.response import ServerResponse
 from acegit.options import spell
 
 if TYPE_CHECKING:
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 
 _RETRIES = 3
 _FIRST_BACKOFF = 0.5
+_JITTER = 0.25
 _LARGEST_RESPONSE = 20_000_000
 _PLAIN_HEADERS = (
     *("host", "accept", "accept-encoding", "content-type", "content-length"),
@@ -32,6 +32,10 @@ class TimeLeft:
     """The seconds that a call has left. Its wait behind our own other calls is not counted."""
 
     seconds: float
+
+    def sleep(self, seconds: float) -> None:
+        self.seconds -= seconds
+        time.sleep(seconds)
 
 
 class NoResponse(CallError):
@@ -48,41 +52,52 @@ class Connection:
         self._lock = threading.Lock()
         self._client: openai.OpenAI | None = None
 
-    def list_models(self, left: TimeLeft) -> Response:
+    def list_models(self, left: TimeLeft) -> ServerResponse:
         """Ask once for the server's models. Raises CallError."""
         return self._send(self._opened().models.with_streaming_response.list, {}, left)
 
-    def chat(self, body: Mapping[str, Any], left: TimeLeft) -> Response:
+    def chat(self, body: Mapping[str, Any], left: TimeLeft) -> ServerResponse:
         """Return the last response to a chat request. Raises CallError if there is none."""
+        # Not the SDK's retries, which miss an error inside a 200 and a wait stated in the body.
+        import tenacity
+
+        backoff = tenacity.wait_exponential(_FIRST_BACKOFF) + tenacity.wait_random(0, _JITTER)
+
+        def wait(state: tenacity.RetryCallState) -> float:
+            assert state.outcome
+            asked = None if state.outcome.failed else state.outcome.result().asked_wait
+            return backoff(state) if asked is None else asked
+
+        def is_over(state: tenacity.RetryCallState) -> bool:
+            return state.attempt_number > _RETRIES or state.upcoming_sleep >= left.seconds
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(NoResponse)
+            | tenacity.retry_if_result(lambda response: response.may_pass),
+            wait=wait,
+            stop=is_over,
+            sleep=left.sleep,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        return retrying(self._chat_in_turn, body, left)
+
+    def _chat_in_turn(self, body: Mapping[str, Any], left: TimeLeft) -> ServerResponse:
+        """Send a chat request. A 429 that our own concurrency caused costs time, but no retry."""
         create = self._opened().chat.completions.with_streaming_response.create
         # As `extra_body`, a server's own fields pass too.
         arguments = {"model": body["model"], "messages": [], "extra_body": body}
-        failures = 0
         while True:
-            backoff = _FIRST_BACKOFF * 2**failures * random.uniform(0.75, 1)
-            try:
-                response, crowded = self._limiter.send(lambda: self._send(create, arguments, left))
-            except NoResponse:
-                if failures == _RETRIES or backoff >= left.seconds:
-                    raise
-                wait, crowded = backoff, False
-            else:
-                if not response.may_pass or (failures == _RETRIES and not crowded):
-                    return response
-                asked = response.asked_wait
-                wait = asked if asked is not None else USUAL_WAIT if crowded else backoff
-                if wait >= left.seconds:
-                    return response
-            # A 429 that our own concurrency caused costs time, but no retry.
-            failures += not crowded
-            left.seconds -= wait
-            time.sleep(wait)
+            response, crowded = self._limiter.send(lambda: self._send(create, arguments, left))
+            wait = USUAL_WAIT if response.asked_wait is None else response.asked_wait
+            if not (crowded and response.may_pass) or wait >= left.seconds:
+                return response
+            left.sleep(wait)
 
     def _send(
         self, method: Callable[..., Any], arguments: Mapping[str, Any], left: TimeLeft
-    ) -> Response:
+    ) -> ServerResponse:
         # A socket's time-out starts again at every byte, so only a second thread can keep the time.
-        result: Future[Response] = Future()
+        result: Future[ServerResponse] = Future()
         deadline = time.monotonic() + left.seconds
 
         def work() -> None:
@@ -103,12 +118,13 @@ class Connection:
 
     def _receive(
         self, method: Callable[..., Any], arguments: Mapping[str, Any], deadline: float
-    ) -> Response:
+    ) -> ServerResponse:
         import openai
 
         data = bytearray()
         try:
-            if (seconds := deadline - time.monotonic()) <= 0:
+            seconds = deadline - time.monotonic()
+            if seconds <= 0:
                 raise TimeoutError
             with method(**arguments, timeout=seconds) as stream:
                 for chunk in stream.iter_bytes():
@@ -117,9 +133,11 @@ class Connection:
                         raise TimeoutError
                     if len(data) > _LARGEST_RESPONSE:
                         raise CallError(f"{self.place} sent over {_LARGEST_RESPONSE // 10**6} MB")
-                return Response(stream.status_code, data.decode(errors="replace"), stream.headers)
+                return ServerResponse(
+                    stream.status_code, data.decode(errors="replace"), stream.headers
+                )
         except openai.APIStatusError as error:
-            return Response(error.status_code, error.response.text, error.response.headers)
+            return ServerResponse(error.status_code, error.response.text, error.response.headers)
         except CallError:
             raise
         except Exception as error:  # A stream raises the HTTP library's own errors.

@@ -13,7 +13,7 @@ from acegit.models.completion import read_completion, token_count
 from acegit.models.connection import Connection, TimeLeft
 from acegit.models.endpoint import Endpoint
 from acegit.models.request_body import refused_setting, request_body
-from acegit.models.response import Response, at
+from acegit.models.response import ServerResponse, at
 from acegit.options import spell
 from acegit.text import count_tokens, one_line
 
@@ -94,7 +94,7 @@ class ServerModel:
         reply = read_completion(response.body, self._place, sent)
         return replace(reply, usage=reply.usage + check)
 
-    def _failure(self, response: Response, setting: str | None) -> AcegitError:
+    def _failure(self, response: ServerResponse, setting: str | None) -> AcegitError:
         cause = one_line(self._connection.without_key(response.cause), 400)
         message = f"{self._place} answered {response.status}: {cause}"
         if response.out_of_credit:
@@ -133,7 +133,7 @@ class ServerModel:
             )
 
     def _require_whole_prompt(
-        self, response: Response, body: Mapping[str, Any], sent: int, left: TimeLeft
+        self, response: ServerResponse, body: Mapping[str, Any], sent: int, left: TimeLeft
     ) -> Usage:
         """Stop the run if the server cut the prompt in silence, as Ollama does.
 

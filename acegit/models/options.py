@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from acegit.options import MODELS, Amount, Options, Switch, Text, Value, option
-from acegit.playbook.model_settings import KEYS, ModelSettings, parse_setting
-from acegit.playbook.settings import ROLES, Settings
+from acegit.playbook.model_settings import KEYS, ROLES, ModelSettings, parse_setting
+from acegit.playbook.settings import Settings
 
 RoleValues = Mapping[str, Any] | None
 """A setting's value for each role that has its own, and under `default` for the others."""
@@ -114,12 +114,11 @@ class ModelOptions(Options):
     def layers(self, role: str, settings: Settings) -> list[ModelSettings]:
         """Return a role's flags, the general flags, and then the same two from `playbook.yaml`."""
         written = settings.model_settings
-        general = written.get("default", ModelSettings())
         return [
             self._given_for(role),
             self._given_for("default"),
             written.get(role, ModelSettings()),
-            general._replace(base_url=settings.base_url or None),
+            written.get("default", ModelSettings()),
         ]
 
     def settings_for(self, role: str, settings: Settings) -> ModelSettings:

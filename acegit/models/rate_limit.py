@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from acegit.models.response import Response
+from acegit.models.response import ServerResponse
 
 USUAL_WAIT = 1.0
 
@@ -20,13 +20,12 @@ class RateLimiter:
         self._busy = 0
         self._cuts = 0
         self._resume = 0.0
-        self._closed: tuple[float, Response] | None = None
+        self._closed: tuple[float, ServerResponse] | None = None
 
-    def send(self, send: Callable[[], Response]) -> tuple[Response, bool]:
+    def send(self, send: Callable[[], ServerResponse]) -> tuple[ServerResponse, bool]:
         """Send a request in its turn. Also return whether our own concurrency caused a 429."""
         with self._changed:
-            while (wait := self._resume - time.monotonic()) > 0 or self._busy + 1 > self._limit:
-                self._changed.wait(wait if wait > 0 else None)
+            self._wait_for_turn()
             if self._closed and time.monotonic() < self._closed[0]:
                 return self._closed[1], False
             self._busy += 1
@@ -39,10 +38,21 @@ class RateLimiter:
                 self._busy -= 1
                 self._changed.notify_all()
 
-    def _adjust(self, response: Response, in_flight: int, cuts: int) -> bool:
+    def _wait_for_turn(self) -> None:
+        while True:
+            pause = self._resume - time.monotonic()
+            if pause > 0:
+                self._changed.wait(pause)
+            elif self._busy + 1 > self._limit:
+                self._changed.wait()
+            else:
+                return
+
+    def _adjust(self, response: ServerResponse, in_flight: int, cuts: int) -> bool:
         with self._changed:
             if response.status != 429 or response.out_of_credit:
-                self._limit += response.ok / self._limit
+                if response.ok:
+                    self._limit += 1 / self._limit
                 return False
             wait = response.asked_wait
             if wait is not None and wait > self._longest_wait:
@@ -54,5 +64,6 @@ class RateLimiter:
             in_flight = max(in_flight, self._busy)
             # The calls that were already under way at the last cut tell nothing new.
             if cuts == self._cuts:
-                self._limit, self._cuts = max(1, in_flight // 2), cuts + 1
+                self._limit = max(1, in_flight // 2)
+                self._cuts += 1
             return in_flight > 1

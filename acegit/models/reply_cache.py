@@ -41,7 +41,8 @@ class ReplyCache:
 
     def complete(self, model: Model, request: Request) -> Reply:
         key = _key(model, request)
-        if isinstance(text := self._files.get(key), str):
+        text = self._files.get(key)
+        if isinstance(text, str):
             return Reply(text, usage=Usage())
         reply = model.complete(request)
         if not reply.cut_off and hasattr(self._thread, "fresh"):
@@ -57,6 +58,8 @@ def _key(model: Model, request: Request) -> str:
         address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     messages = [(message.role, message.content) for message in request.messages]
     shape: list[object] = [model.name, address, request.role, messages, request.schema]
-    shape += [request.trial] if request.trial else []
-    shape += [request.parameters] if request.parameters != Parameters() else []
+    if request.trial:
+        shape.append(request.trial)
+    if request.parameters != Parameters():
+        shape.append(request.parameters)
     return hashlib.sha256(json.dumps(shape).encode()).hexdigest()

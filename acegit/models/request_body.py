@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 from acegit.models.base import Request
-from acegit.models.response import Response
+from acegit.models.response import ServerResponse
 from acegit.playbook.model_settings import REPLY_FORMATS, Parameters
 
 _TRIAL_TEMPERATURE = 0.7
@@ -25,10 +25,13 @@ def request_body(model: str, request: Request, refused: Container[str]) -> dict[
     stated = request.parameters
     messages = [{"role": m.role, "content": m.content} for m in request.messages]
     body: dict[str, Any] = {"model": model, "messages": messages}
-    if stated.temperature != "none" and (
-        stated.temperature is not None or "temperature" not in refused
-    ):
-        body["temperature"] = stated.temperature or (_TRIAL_TEMPERATURE if request.trial else 0)
+    temperature = stated.temperature
+    if temperature is None and "temperature" not in refused:
+        temperature = 0
+    if temperature == 0 and request.trial:
+        temperature = _TRIAL_TEMPERATURE
+    if temperature not in (None, "none"):
+        body["temperature"] = temperature
     if stated.seed is not None:
         body["seed"] = stated.seed + request.trial
     if stated.reasoning_effort:
@@ -47,7 +50,7 @@ def request_body(model: str, request: Request, refused: Container[str]) -> dict[
 
 
 def refused_setting(
-    response: Response, body: Mapping[str, Any], stated: Parameters
+    response: ServerResponse, body: Mapping[str, Any], stated: Parameters
 ) -> tuple[str | None, str | None]:
     """Return the setting that a failed response complains of, and what to leave out next.
 

@@ -60,7 +60,7 @@ def at(value: Any, *path: str | int) -> Any:
 
 
 @dataclass(frozen=True)
-class Response:
+class ServerResponse:
     http_status: int
     text: str
     headers: Mapping[str, str] = field(default_factory=dict)

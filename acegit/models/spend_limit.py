@@ -16,7 +16,8 @@ class SpendLimit:
     """Calls are counted as they start, so never overshoot. Tokens are known only afterwards."""
 
     def __init__(self, calls: int | None = None, tokens: int | None = None) -> None:
-        self._most_calls, self._most_tokens = calls or math.inf, tokens or math.inf
+        self._most_calls = calls or math.inf
+        self._most_tokens = tokens or math.inf
         self.calls = self.tokens = 0
         self._lock = threading.Lock()
 
@@ -40,8 +41,9 @@ class SpendLimit:
         by_calls = (self._most_calls - self.calls - besides[0]) / max(each[0], 1)
         by_tokens = (self._most_tokens - self.tokens - besides[1]) / max(each[1], 1)
         self._require(by_calls >= 1, by_tokens >= 1)
-        blind = not each[1] and self._most_tokens < math.inf
-        return 1 if blind else int(min(wanted, by_calls, by_tokens))
+        if not each[1] and self._most_tokens < math.inf:
+            return 1
+        return int(min(wanted, by_calls, by_tokens))
 
     def _require(self, has_calls: bool, has_tokens: bool) -> None:
         if not has_calls:

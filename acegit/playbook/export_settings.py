@@ -2,7 +2,7 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from acegit.playbook.yaml_reader import Node
 from acegit.text import one_line
@@ -56,11 +56,6 @@ def read_exports(node: Node) -> tuple[Export, ...]:
     return tuple(exports.values())
 
 
-def exports_from(rows: Any) -> tuple[Export, ...]:
-    """Rebuild the exports from the cache's JSON."""
-    return tuple(Export(path, tuple(sections), *rest) for path, sections, *rest in rows)
-
-
 def reason_not_to_export(path: str) -> str | None:
     """Return why an export may not have this path, or None if it may."""
     parts = path.split("/")
@@ -86,17 +81,23 @@ def _export(node: Node) -> Export:
     path = fields["path"].text().removeprefix("./")
     if reason := reason_not_to_export(path):
         raise fields["path"].error(f'"{one_line(path, 80)}" cannot be an export: {reason}')
-    names = fields["sections"].items() if "sections" in fields else []
-    export = Export(
-        path,
-        tuple(" ".join(name.text().split()) for name in names if name.value),
-        fields["budget"].whole(1) if "budget" in fields else None,
-        " ".join(fields["description"].text().split()) if "description" in fields else "",
-        "only_here" in fields and fields["only_here"].flag(),
-    )
+    export = Export(path)
+    if "sections" in fields:
+        names = [_spaced(name) for name in fields["sections"].items() if name.value]
+        export = export._replace(sections=tuple(names))
+    if "budget" in fields:
+        export = export._replace(budget=fields["budget"].whole(1))
+    if "description" in fields:
+        export = export._replace(description=_spaced(fields["description"]))
+    if "only_here" in fields:
+        export = export._replace(only_here=fields["only_here"].flag())
     if len(export.description) > LONGEST_DESCRIPTION:
         cause = f"`description` is longer than {LONGEST_DESCRIPTION:,} characters"
         raise fields["description"].error(cause)
     if export.only_here and not export.sections:
         raise fields["only_here"].error("`only_here` needs `sections`")
     return export
+
+
+def _spaced(node: Node) -> str:
+    return " ".join(node.text().split())

@@ -8,6 +8,7 @@ from acegit.options import spell
 from acegit.playbook.yaml_reader import Node
 from acegit.text import one_line, whole
 
+ROLES = ("generator", "reflector", "curator", "judge")
 REPLY_FORMATS = ("json_schema", "json_object", "text")
 _SMALLEST_WINDOW = 2048
 
@@ -33,32 +34,71 @@ class ModelSettings(NamedTuple):
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "ModelSettings":
         """Build them from values by key, as `parse_setting` returns them."""
-        own = {key: values.get(key) for key in cls._fields[:-1]}
-        return cls(**own, parameters=Parameters(*map(values.get, Parameters._fields)))
+        parameters = Parameters(*[values.get(key) for key in Parameters._fields])
+        own = {key: values.get(key) for key in _OWN_KEYS}
+        return cls(**own, parameters=parameters)
 
     def stated(self) -> dict[str, Any]:
         """Return the values that are set, by key."""
-        values = zip(KEYS, (*self[:-1], *self.parameters), strict=True)
-        return {key: value for key, value in values if value is not None}
+        values = self._asdict() | self.parameters._asdict()
+        return {key: values[key] for key in KEYS if values[key] is not None}
 
 
-KEYS = (*ModelSettings._fields[:-1], *Parameters._fields)
+_OWN_KEYS = tuple(key for key in ModelSettings._fields if key != "parameters")
+KEYS = (*_OWN_KEYS, *Parameters._fields)
 
 
 def parse_setting(key: str, text: str) -> object:
     """Return the value of a setting. Raises ValueError, whose text says what the value must be."""
     wanted, parse = _PARSERS[key]
-    if (value := parse(text.strip())) is None:
+    value = parse(text.strip())
+    if value is None:
         # What stands in place of a variable's name is often the key itself.
         found = "" if key == "api_key_env" else f', not "{one_line(text, 40)}"'
         raise ValueError(f"must be {wanted}{found}")
     return value
 
 
-def read_model_settings(fields: Mapping[str, Node]) -> ModelSettings:
-    """Read the settings among `fields`, a mapping under `models`."""
+def read_model_names(models: Node) -> dict[str, str]:
+    """Read from `models` the name of each role's model, and under `default` that for the others."""
+    names = {}
+    for role, fields in _fields_by_role(models).items():
+        if "model" in fields:
+            names[role] = fields["model"].text()
+    return names
+
+
+def read_model_settings(models: Node) -> dict[str, ModelSettings]:
+    """Read from `models` each role's other settings, and under `default` those for all."""
+    settings = {}
+    for role, fields in _fields_by_role(models).items():
+        if fields.keys() - {"model"}:
+            settings[role] = _model_settings(fields)
+    return settings
+
+
+def _fields_by_role(models: Node) -> dict[str, dict[str, Node]]:
+    """Spell out the short forms: a bare name is a `model`, and a bare setting is a default."""
+    if isinstance(models.value, str):
+        return {"default": {"model": models}}
+    fields = models.fields(("default", *ROLES, *KEYS))
+    by_role: dict[str, dict[str, Node]] = {"default": {}}
+    for role in ("default", *ROLES):
+        entry = fields.pop(role, None)
+        if entry and isinstance(entry.value, dict):
+            by_role[role] = entry.fields(("model", *KEYS))
+        elif entry:
+            by_role[role] = {"model": entry}
+    for key, node in fields.items():
+        if key in by_role["default"]:
+            raise by_role["default"][key].error(f"`{key}` is also given directly under `models`")
+        by_role["default"][key] = node
+    return by_role
+
+
+def _model_settings(fields: Mapping[str, Node]) -> ModelSettings:
     values = {}
-    for key in filter(fields.__contains__, KEYS):
+    for key in sorted(fields.keys() - {"model"}):
         try:
             values[key] = parse_setting(key, fields[key].text())
         except ValueError as error:

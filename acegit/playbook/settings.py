@@ -1,22 +1,58 @@
-"""The contents of `playbook.yaml`."""
+"""The schema of `playbook.yaml`. Each setting is one field, with its key, reader and default."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 from acegit.playbook.bullet import Votes
-from acegit.playbook.export_settings import Export
-from acegit.playbook.model_settings import ModelSettings
+from acegit.playbook.export_settings import Export, read_exports
+from acegit.playbook.model_settings import ModelSettings, read_model_names, read_model_settings
+from acegit.playbook.visible import visible
+from acegit.playbook.yaml_reader import Node
 
-FORMAT = 1
-ROLES = ("generator", "reflector", "curator", "judge")
 PERSONAL_DATA = ("email", "phone", "card", "name", "address", "number", "date")
+
+ExampleMode = Literal["made-up", "whole", "none"]
+
+
+def _setting(key: str, read: Callable[[Node], object], default: object) -> Any:
+    """Declare a setting. In `key`, a dot stands between a mapping and a key inside it."""
+    return field(default_factory=lambda: default, metadata={"key": key, "read": read})
+
+
+def _description(node: Node) -> str:
+    return visible(node.text())
+
+
+def _sections(node: Node) -> tuple[str, ...]:
+    names = [" ".join(visible(item.text()).split()) for item in node.items() if item.value]
+    return tuple(dict.fromkeys(names))
+
+
+def _examples(node: Node) -> ExampleMode:
+    return "whole" if node.flag() else "none"
+
+
+def _allowed_kinds(node: Node) -> frozenset[str]:
+    kinds = set()
+    for item in node.items():
+        kind = item.text().lower()
+        if kind not in PERSONAL_DATA:
+            raise item.error(f'`allow` takes {", ".join(PERSONAL_DATA)}, not "{item.text()[:40]}"')
+        kinds.add(kind)
+    return frozenset(kinds)
+
+
+_positive = partial(Node.whole, least=1)
 
 
 @dataclass(frozen=True)
 class HarmRule:
-    min_harmful: int = 3
-    margin: int = 2
+    """When refine removes a bullet for its harmful votes."""
+
+    min_harmful: int = _setting("refine.min_harmful", _positive, 3)
+    margin: int = _setting("refine.margin", _positive, 2)
 
     def condemns(self, votes: Votes) -> bool:
         return votes.harmful >= self.min_harmful and votes.harmful - votes.helpful >= self.margin
@@ -26,28 +62,27 @@ class HarmRule:
 class Caps:
     """The most that one Curator's reply may do while learning."""
 
-    max_adds: int = 5
-    max_updates: int = 2
-    max_removes: int = 1
+    max_adds: int = _setting("learn.max_adds", Node.whole, 5)
+    max_updates: int = _setting("learn.max_updates", Node.whole, 2)
+    max_removes: int = _setting("learn.max_removes", Node.whole, 1)
 
 
 @dataclass(frozen=True)
 class Settings:
-    description: str = ""
-    sections: tuple[str, ...] = ()
-    models: Mapping[str, str] = field(default_factory=dict)
+    description: str = _setting("description", _description, "")
+    sections: tuple[str, ...] = _setting("sections", _sections, ())
+    models: Mapping[str, str] = _setting("models", read_model_names, {})
     """By role, or under `default`."""
-    base_url: str = ""
-    scorer: str = ""
-    budget: int | None = None
+    model_settings: Mapping[str, ModelSettings] = _setting("models", read_model_settings, {})
+    """By role, or under `default`."""
+    scorer: str = _setting("scorer", Node.text, "")
+    budget: int | None = _setting("refine.budget", _positive, None)
     harm: HarmRule = HarmRule()
     caps: Caps = Caps()
-    allow: frozenset[str] = frozenset()
-    """The kinds of personal data that learned text may keep."""
-    exports: tuple[Export, ...] = ()
-    examples: Literal["made-up", "whole", "none"] = "made-up"
+    examples: ExampleMode = _setting("learn.examples", _examples, "made-up")  # noqa: RUF009
     """What a learned bullet's worked example may be. Only `whole` stores a sample's own text."""
-    small: bool | None = None
+    allow: frozenset[str] = _setting("redact.allow", _allowed_kinds, frozenset())
+    """The kinds of personal data that learned text may keep."""
+    small: bool | None = _setting("small_model", Node.flag, None)
     """Whether the models get short prompts. None means only the embedded model."""
-    model_settings: Mapping[str, ModelSettings] = field(default_factory=dict)
-    """By role, or under `default`. The address for every role is `base_url`."""
+    exports: tuple[Export, ...] = _setting("exports", read_exports, ())

@@ -75,6 +75,16 @@ class Node(NamedTuple):
         return {k: node for k, node in (self.value or {}).items() if node.value or node.cut}
 
 
+def node_from(row: Any) -> Node:
+    """Rebuild a node that was saved as JSON."""
+    source, line, name, value, cut = row
+    if isinstance(value, list):
+        value = [node_from(item) for item in value]
+    elif isinstance(value, dict):
+        value = {key: node_from(item) for key, item in value.items()}
+    return Node(source, line, name, value, cut)
+
+
 def read_yaml(text: str, source: str) -> Node:
     from ruamel.yaml.error import YAMLError
 

@@ -123,7 +123,7 @@ class QueueWorker:
 
     def _models_for(self, book: Snapshot) -> Models:
         settings = book.settings
-        wanted = settings.models, settings.base_url, settings.model_settings, settings.small
+        wanted = settings.models, settings.model_settings, settings.small
         if self._models is None or self._models[0] != wanted:
             config = self._review_branch.store.git.config
             self._models = wanted, Models.choose(self._choice, book.settings, config)

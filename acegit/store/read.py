@@ -11,8 +11,9 @@ from acegit.playbook.bullet_file import read_bullet, read_rejection
 from acegit.playbook.ledger import Fold, Ledger, Record, Totals
 from acegit.playbook.ledger_file import read_records, record_from, record_json
 from acegit.playbook.settings import Settings
-from acegit.playbook.settings_file import read_settings, settings_from, settings_json
+from acegit.playbook.settings_file import read_tree, settings_from
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.yaml_reader import node_from
 from acegit.store import moves
 from acegit.store.folders import Folder, Kind, parse_files
 from acegit.store.git import objects
@@ -46,7 +47,7 @@ _REJECTED = Kind(
     lambda row: Rejection(Bullet(*row[0]), row[1]),
 )
 _TEMPLATES = Kind("templates", (".j2",), LARGEST_PLAYBOOK_FILE, decode, str, str)
-_SETTINGS = Kind("", _YAML, LARGEST_PLAYBOOK_FILE, read_settings, settings_json, settings_from)
+_SETTINGS = Kind("", _YAML, LARGEST_PLAYBOOK_FILE, read_tree, tuple, node_from)
 
 
 @cache
@@ -187,15 +188,22 @@ class Reader:
         return found
 
     def _read_settings(self, item: Item) -> tuple[Settings, list[InputError]]:
-        saved = None if item in self._settings else self.cache.get("settings")
-        if saved:
-            self._settings[Item(*saved[0])] = _SETTINGS.thaw(saved[1])
-        if item not in self._settings:
-            found = parse_files(self._git, _SETTINGS, self.folder, {SETTINGS_FILE: item})
-            if found.problems:
-                return Settings(), list(found.problems.values())
-            self._settings[item] = found.values[SETTINGS_FILE]
-            self.cache.put("settings", (item, _SETTINGS.freeze(self._settings[item])))
+        if item in self._settings:
+            return self._settings[item], []
+        # The parsed YAML is cached, so that a `render` need not import the parser.
+        saved = self.cache.get("settings-yaml")
+        if saved and Item(*saved[0]) == item:
+            self._settings[item] = settings_from(node_from(saved[1]))
+            return self._settings[item], []
+        found = parse_files(self._git, _SETTINGS, self.folder, {SETTINGS_FILE: item})
+        if found.problems:
+            return Settings(), list(found.problems.values())
+        tree = found.values[SETTINGS_FILE]
+        try:
+            self._settings[item] = settings_from(tree)
+        except InputError as error:
+            return Settings(), [error]
+        self.cache.put("settings-yaml", (item, tree))
         return self._settings[item], []
 
     def _read_ledger(self, tree: str | None) -> tuple[Ledger, Mapping[str, InputError]]:

@@ -7,7 +7,8 @@ import pytest
 
 from acegit.errors import CallError, ModelError
 from acegit.models.base import Message, Request
-from acegit.playbook.settings import ROLES, Settings
+from acegit.playbook.model_settings import ROLES, ModelSettings
+from acegit.playbook.settings import Settings
 from tests.support import scripted
 from tests.support.model_calls import HELLO, call, choose, refusal
 from tests.support.scripted import Http, ScriptedServer, completion
@@ -18,6 +19,10 @@ def other():
     second = ScriptedServer()
     yield second
     second.close()
+
+
+def at_address(url):
+    return Settings(model_settings={"default": ModelSettings(base_url=url)})
 
 
 def test_with_nothing_set_every_role_is_the_embedded_model():
@@ -72,7 +77,7 @@ def test_an_address_from_the_playbook_gets_nothing_of_the_users(server, other, m
     monkeypatch.setenv("OPENAI_ORG_ID", "test-org")
     monkeypatch.setenv("OPENAI_PROJECT_ID", "test-project")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: test-token")
-    assert call(settings=Settings(base_url=other.url)).text == "Hello."
+    assert call(settings=at_address(other.url)).text == "Hello."
     assert "test-" not in str(other.headers)
     assert server.requests == []
 
@@ -82,7 +87,7 @@ def test_an_address_that_the_user_vouches_for_gets_the_key(server, other, monkey
     if way == "environment":
         monkeypatch.setenv("OPENAI_BASE_URL", other.url)
     call(
-        settings=Settings(base_url=other.url + "/"),
+        settings=at_address(other.url + "/"),
         base_url=other.url if way == "flag" else None,
         config={"acegit.trustedUrl": other.url} if way == "git config" else None,
     )

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from acegit.errors import CallError, ModelError, ReplyError
 from acegit.models.base import Message, Request
 from acegit.models.completion import read_completion
-from acegit.models.response import Response
+from acegit.models.response import ServerResponse
 from tests.support import scripted
 from tests.support.classroom import jsonl, tasks, teach
 from tests.support.model_calls import HELLO, call, choose, refusal
@@ -114,7 +114,7 @@ def test_an_error_inside_a_200_is_retried_and_shown(server):
 def test_a_wait_in_the_body_is_kept(server):
     details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "40s"}]
     body = [{"error": {"code": 429, "message": "Quota exceeded", "details": details}}]
-    assert Response(429, json.dumps(body)).asked_wait == 40
+    assert ServerResponse(429, json.dumps(body)).asked_wait == 40
     server.intercept = lambda _: Http(429, body, {})
     with pytest.raises(CallError, match=r"wait of 40 s.*--timeout"):
         call(timeout=30)
@@ -228,7 +228,7 @@ ANY = st.recursive(
 @given(ANY, ANY)
 def test_no_shape_of_json_is_a_traceback(body, message):
     for shape in (body, {"choices": [{"message": {"content": message}}], "usage": body}):
-        response = Response(200, json.dumps(shape))
+        response = ServerResponse(200, json.dumps(shape))
         assert response.ok or (response.cause and response.complaint)
         try:
             assert isinstance(read_completion(shape, "here", 1).text, str)

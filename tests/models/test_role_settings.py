@@ -17,7 +17,8 @@ from acegit.models.endpoint import choose_endpoint
 from acegit.models.options import ModelOptions
 from acegit.playbook.model_settings import ModelSettings
 from acegit.playbook.settings import Settings
-from acegit.playbook.settings_file import read_settings, settings_from, settings_json
+from acegit.playbook.settings_file import read_settings, read_tree, settings_from
+from acegit.playbook.yaml_reader import node_from
 from tests.support.classroom import jsonl, tasks, teach
 from tests.support.model_calls import HELLO, refusal
 from tests.support.scripted import Http, ScriptedServer, role_of
@@ -184,8 +185,9 @@ def test_a_bad_flag_is_a_usage_error(repo):
 
 
 def test_settings_survive_the_cache():
-    settings = written({"default": "a", "seed": 0, "judge": {"model": "b", "temperature": 0.5}})
-    assert settings_from(json.loads(json.dumps(settings_json(settings)))) == settings
+    text = b"models: {default: a, seed: 0, judge: {model: b, temperature: 0.5}}\nsections: [x, y]"
+    cached = node_from(json.loads(json.dumps(read_tree(text, "playbook.yaml"))))
+    assert settings_from(cached) == read_settings(text, "playbook.yaml") != Settings()
 
 
 def test_only_sampling_makes_a_new_run():

@@ -9,8 +9,9 @@ from acegit.errors import CallError, PromptTooLong, ReplyError
 from acegit.models.base import Message, Request
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
-from acegit.models.response import Response
-from acegit.playbook.settings import ROLES, Settings
+from acegit.models.response import ServerResponse
+from acegit.playbook.model_settings import ROLES
+from acegit.playbook.settings import Settings
 from tests.support.scripted import Http
 
 REQUEST = Request("chat", (Message("user", "Hello?"),), {})
@@ -51,7 +52,7 @@ def choose(**keywords):
 
 @pytest.mark.parametrize("message", REFUSALS.values(), ids=REFUSALS)
 def test_the_limit_is_read_and_not_the_size_of_the_prompt(message):
-    assert Response(400, json.dumps({"error": {"message": message}})).stated_window == 4096
+    assert ServerResponse(400, json.dumps({"error": {"message": message}})).stated_window == 4096
 
 
 @pytest.mark.parametrize("status", [400, 500])
