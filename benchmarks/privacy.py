@@ -153,6 +153,30 @@ def groups_of(ticket: Ticket, kind: str) -> list[str]:
     return [kind, f"name, {ticket.language}", *(["name, lower case"] if ticket.lower_case else [])]
 
 
+def leaks_of_mask(tickets: Sequence[Ticket]) -> Counter[str]:
+    """Count what `mask` alone lets through. Without git, it can afford many more tickets."""
+    found: Counter[str] = Counter()
+    for ticket in tickets:
+        private = PrivateText(records=[ticket.text], remarks=[ticket.queue])
+        found += leaks([ticket], private.mask(repeat_identifiers(ticket, "")))
+    return found
+
+
+def count_identifiers(tickets: Sequence[Ticket]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for ticket in tickets:
+        for kind in ticket.identifiers:
+            totals.update(groups_of(ticket, kind))
+    return totals
+
+
+def print_table(columns: dict[str, Counter[str]]) -> None:
+    names = sorted(group for group in columns["in tickets"] if group.startswith("name"))
+    print(" " * 20 + "".join(f"{title:>24}" for title in columns))
+    for group in [*names, *KINDS[1:]]:
+        print(f"{group:20}" + "".join(f"{counts[group]:>24}" for counts in columns.values()))
+
+
 def masked_words(private: PrivateText, text: str) -> tuple[int, int]:
     """Return how many of the text's distinct words are masked, each alone, and how many it has."""
     words = set(re.findall(r"[\w'-]+", text))
@@ -205,7 +229,8 @@ def main(count: int, seed: int, wordings: str, data: Path | None) -> None:
     sample = make_tickets(4, seed, wordings)
     own_words, _ = learn(sample, lambda ticket, prompt: "Note it too.")
     templates = [file.read_text() for file in (ROOT / "acegit/templates").glob("*.j2")]
-    tickets = make_tickets(count, seed, wordings, " ".join([own_words, *templates]))
+    taken = " ".join([own_words, *templates])
+    tickets = make_tickets(count, seed, wordings, taken)
 
     runs = {
         "copies everything": learn(tickets, copy_everything),
@@ -213,15 +238,11 @@ def main(count: int, seed: int, wordings: str, data: Path | None) -> None:
         "control: all allowed": learn(tickets, repeat_identifiers, NOTHING_HIDDEN),
     }
     found = {title: leaks(tickets, objects) for title, (objects, _) in runs.items()}
-    totals: Counter[str] = Counter()
-    for ticket in tickets:
-        for kind in ticket.identifiers:
-            totals.update(groups_of(ticket, kind))
-    print(f"{'':20}{'in tickets':>12}" + "".join(f"{title:>24}" for title in runs))
-    for group in [*sorted(g for g in totals if g.startswith("name")), *KINDS[1:]]:
-        counts = "".join(f"{found[title][group]:>24}" for title in runs)
-        print(f"{group:20}{totals[group]:>12}{counts}")
-    print(f"{'lessons stored':20}{count:>12}" + "".join(f"{kept:>24}" for _, kept in runs.values()))
+    print_table({"in tickets": count_identifiers(tickets), **found})
+    print(f"Lessons stored, of {count}:", *(lessons for _, lessons in runs.values()), end="\n\n")
+
+    many = make_tickets(15 * count, seed + 1, wordings, taken)
+    print_table({"in tickets": count_identifiers(many), "pass `mask`": leaks_of_mask(many)})
     print()
     for name, masked, words in false_masks(tickets, data):
         print(f"False masks in {name}: {masked} of {words:,} words")
