@@ -55,8 +55,9 @@ def _joined(content: Any, kind: str) -> str:
 def _json_in_reasoning(message: dict[str, Any], place: str) -> str:
     """Return the reply that LM Studio files as reasoning when a schema forbids a thinking block."""
     reasoning = message.get("reasoning_content") or message.get("reasoning")
-    if not isinstance(reasoning, str) or not (text := reasoning.strip()):
+    if not isinstance(reasoning, str) or not reasoning.strip():
         return ""
+    text = reasoning.strip()
     # JSON in the middle of a thought is only a draft.
     if not (text.startswith("{") and text.endswith("}")):
         raise ReplyError(

@@ -113,7 +113,8 @@ class ServerModel:
         if setting:
             flag = setting.replace("_", "-")
             return ModelError(f"{message}\nChange --{flag}, or `{setting}` in playbook.yaml.")
-        if response.status == 429 and (wait := response.asked_wait or 0) >= 1:
+        wait = response.asked_wait or 0
+        if response.status == 429 and wait >= 1:
             message += (
                 f" (it asks for a wait of {wait:.0f} s; a call may take {spell('timeout')} in all)"
             )

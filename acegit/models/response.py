@@ -147,7 +147,8 @@ class ServerResponse:
         """The seconds that the server asks us to wait, from a header or from Gemini's body."""
         for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
             with suppress(ValueError):
-                if 0 <= (seconds := float(self.headers.get(name, "")) * unit) < math.inf:
+                seconds = float(self.headers.get(name, "")) * unit
+                if 0 <= seconds < math.inf:
                     return seconds
         with suppress(ValueError, OverflowError):
             until = parsedate_to_datetime(self.headers.get("retry-after", ""))
@@ -165,13 +166,14 @@ def _parsed(text: str) -> Any:
 
 def _messages(value: Any, depth: int) -> Iterator[str]:
     """Yield each message in an error. A gateway nests its provider's error as a JSON string."""
-    if isinstance(value, str) and isinstance(inner := _parsed(value), dict | list):
-        value = inner
+    if isinstance(value, str) and isinstance(_parsed(value), dict | list):
+        value = _parsed(value)
     if isinstance(value, str) and value:
         yield value
     elif depth < _DEEPEST and isinstance(value, list | dict):
         # FastAPI names the field that it refuses apart from its message.
-        if isinstance(place := at(value, "loc"), list):
+        place = at(value, "loc")
+        if isinstance(place, list):
             yield ".".join(map(str, place))
         for item in value if isinstance(value, list) else map(value.get, _CAUSE_KEYS):
             yield from _messages(item, depth + 1)

@@ -33,14 +33,18 @@ class Redactor:
     def text(self, text: str) -> str:
         """Return the text without secrets, invisible characters and disallowed personal data."""
         # First, or a space of no width in the middle of a key would hide it.
-        if (shown := visible(text)) != text:
+        shown = visible(text)
+        if shown != text:
             # A bullet must not end up empty.
-            text = shown.strip() or (MARK if text.strip() else "")
+            if text.strip() and not shown.strip():
+                return MARK
+            text = shown.strip()
         # A mark changes what its neighbours look like, so look again until nothing is found.
         for _ in range(_MOST_ROUNDS):
-            before, text = text, self._once(text)
-            if text == before:
+            cleaner = self._once(text)
+            if cleaner == text:
                 return text
+            text = cleaner
         return MARK
 
     def finds(self, text: str) -> bool:
@@ -51,21 +55,22 @@ class Redactor:
     def delta(self, delta: Delta) -> Delta:
         """Redact every text that a model or an agent wrote."""
         found = delta.reflection
-        return replace(
-            delta,
-            reasoning=self.text(delta.reasoning),
-            source=self.text(delta.source),
-            evidence=self._evidence(delta.evidence),
-            operations=tuple(map(self._operation, delta.operations)),
-            reflection=found
-            and replace(
+        if found:
+            found = replace(
                 found,
                 reasoning=self.text(found.reasoning),
                 error_identification=self.text(found.error_identification),
                 root_cause_analysis=self.text(found.root_cause_analysis),
                 correct_approach=self.text(found.correct_approach),
                 key_insight=self.text(found.key_insight),
-            ),
+            )
+        return replace(
+            delta,
+            reasoning=self.text(delta.reasoning),
+            source=self.text(delta.source),
+            evidence=self._evidence(delta.evidence),
+            operations=tuple(map(self._operation, delta.operations)),
+            reflection=found,
         )
 
     def change(self, change: Change) -> Change:
@@ -77,36 +82,43 @@ class Redactor:
         """
         clean = _SECRETS_ONLY.text
         record = change.record
-        moved = {
-            i
-            for i, bullet in change.bullets.items()
-            if bullet and bullet.origin != (record.id if record else "")
-        }
+        delta_id = record.id if record else ""
+        bullets = dict(change.bullets)
+        moved = set()
+        notices = [clean(notice) for notice in change.notices]
+        for bullet_id, bullet in change.bullets.items():
+            if bullet is None:
+                continue
+            if bullet.origin != delta_id:
+                moved.add(bullet_id)
+                continue
+            bullets[bullet_id] = _bullet(bullet, clean)
+            if bullets[bullet_id] != bullet:
+                notices += _notices(bullet)
+
+        rejected = dict(change.rejected)
+        for bullet_id, rejection in change.rejected.items():
+            if rejection:
+                rejected[bullet_id] = rejection._replace(reason=clean(rejection.reason))
 
         def texts(by_id: Mapping[str, str]) -> dict[str, str]:
             return {i: text if i in moved else clean(text) for i, text in by_id.items()}
 
-        bullets = {
-            i: _bullet(bullet, clean) if bullet and i not in moved else bullet
-            for i, bullet in change.bullets.items()
-        }
-        touched = [old for i, old in change.bullets.items() if old and old != bullets[i]]
+        if record:
+            record = record._replace(
+                added=texts(record.added),
+                updated=texts(record.updated),
+                removed={i: clean(reason) for i, reason in record.removed.items()},
+            )
         return replace(
             change,
             subject=clean(change.subject),
             body=clean(change.body),
             model=clean(change.model),
             bullets=bullets,
-            rejected={
-                i: r and r._replace(reason=clean(r.reason)) for i, r in change.rejected.items()
-            },
-            record=record
-            and record._replace(
-                added=texts(record.added),
-                updated=texts(record.updated),
-                removed={i: clean(reason) for i, reason in record.removed.items()},
-            ),
-            notices=(*map(clean, change.notices), *_notices(touched)),
+            rejected=rejected,
+            record=record,
+            notices=tuple(notices),
         )
 
     def _evidence(self, evidence: Evidence | str) -> Evidence | str:
@@ -119,7 +131,9 @@ class Redactor:
         if isinstance(op, Add | Update):
             section, content, example = map(self.text, (op.section, op.content, op.example))
             return replace(op, section=section, content=content, example=example)
-        return replace(op, reason=self.text(op.reason)) if isinstance(op, Remove) else op
+        if isinstance(op, Remove):
+            return replace(op, reason=self.text(op.reason))
+        return op
 
     def _once(self, text: str) -> str:
         # Secrets first: in a URL, a password and its host look like an address.
@@ -153,10 +167,11 @@ def _bullet(bullet: Bullet, clean: Callable[[str], str]) -> Bullet:
     )
 
 
-def _notices(redacted: Iterable[Bullet]) -> Iterator[str]:
-    for bullet in redacted:
-        texts = bullet.content, bullet.section, bullet.why, bullet.example, bullet.globs
-        if any(map(_SECRETS_ONLY.finds, texts)):
-            yield f"a secret in {bullet.id} was replaced by {MARK}"
-        if invisible := describe_invisible(*texts):
-            yield f"removed {invisible} from {bullet.id}"
+def _notices(bullet: Bullet) -> Iterator[str]:
+    """Say what was removed from a bullet, given as it was before."""
+    texts = bullet.content, bullet.section, bullet.why, bullet.example, bullet.globs
+    if any(map(_SECRETS_ONLY.finds, texts)):
+        yield f"a secret in {bullet.id} was replaced by {MARK}"
+    invisible = describe_invisible(*texts)
+    if invisible:
+        yield f"removed {invisible} from {bullet.id}"
