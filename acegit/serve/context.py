@@ -2,7 +2,6 @@
 
 from acegit.errors import AcegitError
 from acegit.playbook.render import CONTEXT, render
-from acegit.playbook.select import by_worth, cut, matching, ranked
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.store import Store
 
@@ -21,9 +20,13 @@ def context(
         query = None
     if by_meaning and (query is None or budget is None):
         raise AcegitError("choosing by meaning only ranks bullets: give a query and a budget")
+    if query is None and budget is None:
+        return render(book, None, template)
+    # Imported here, so that rendering a whole playbook does not load the search.
+    from acegit.playbook.select import by_worth, cut, matching, ranked
+
     if budget is None:
-        entries = None if query is None else matching(book, query)
-        return render(book, entries, template)
+        return render(book, matching(book, query or ""), template)
     if query is None:
         best = by_worth(book)
     elif by_meaning:
