@@ -21,7 +21,7 @@ from acegit.models.options import ModelOptions
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.snapshot import Snapshot
 from acegit.refine.compare import verdicts
-from acegit.review.meaning import Pair, Related, pairs_to_compare
+from acegit.review.meaning import BulletPair, RelatedBullets, pairs_to_compare
 
 PLAYBOOKS = {
     "appworld": "ace-appworld/appworld_online_trained_playbook.txt",
@@ -38,10 +38,10 @@ def bullets_of(file: Path) -> list[Bullet]:
     return [b._replace(pinned=b.id.rpartition("-")[2] in first) for b in bullets]
 
 
-def pair_of(case: dict[str, str], bullets: list[Bullet]) -> Pair:
+def pair_of(case: dict[str, str], bullets: list[Bullet]) -> BulletPair:
     new = next((b for b in bullets if b.id == case["lesson"]), Bullet("new", case["lesson"]))
     name = case["against"]
-    return Pair(new, next(b for b in bullets if b.id == name or name in b.content))
+    return BulletPair(new, next(b for b in bullets if b.id == name or name in b.content))
 
 
 def main() -> None:
@@ -75,7 +75,7 @@ def main() -> None:
             print(f"{label}: the model flags {raised[label]} of {size}")
 
     for embed in (False, True):
-        related = Related(options.keep, print, embed=embed)
+        related = RelatedBullets(options.keep, print, embed=embed)
         picked = flagged = 0
         for case, pair, alarm in zip(cases, pairs, alarms, strict=True):
             if case["label"] == "contradiction":

@@ -10,7 +10,7 @@ from acegit.errors import AcegitError
 from acegit.text import LONGEST_BULLET, one_line
 
 if TYPE_CHECKING:
-    from acegit.refine.lessons import BranchLesson, Choices
+    from acegit.refine.lessons import BranchLesson, MergeChoices
     from acegit.store.store import Store
 
 
@@ -66,9 +66,9 @@ def _ids(given: Sequence[str], flag: str) -> list[str]:
     raise click.UsageError(f"{flag} needs at least one id")
 
 
-def _ask(store: "Store", lessons: Sequence["BranchLesson"], source: str) -> "Choices":
+def _ask(store: "Store", lessons: Sequence["BranchLesson"], source: str) -> "MergeChoices":
     """Show each lesson, and ask what to do with it. Nothing is written before the last answer."""
-    from acegit.refine.lessons import Choices
+    from acegit.refine.lessons import MergeChoices
     from acegit.refine.merge import commits_of
 
     commits = commits_of(store, lessons, source)
@@ -83,7 +83,7 @@ def _ask(store: "Store", lessons: Sequence["BranchLesson"], source: str) -> "Cho
             edits[lesson.id] = text
         drop += [lesson.id] * (answer == "d")
         later += [lesson.id] * (answer == "l")
-    return Choices(drop, later, edits)
+    return MergeChoices(drop, later, edits)
 
 
 def _show(place: str, lesson: "BranchLesson", reasoning: str) -> None:

@@ -75,7 +75,7 @@ _STATED = re.compile(r"\banswer(?: is\b|:)", re.I)
 _SEVERAL = re.compile(r"[(\[{]?-?[\d./]+(?:[,;] ?-?[\d./]+| -?[\d./]+)+[)\]}]?")
 
 
-class Number(NamedTuple):
+class Quantity(NamedTuple):
     value: Fraction
     decimals: int | None
     """How many decimals were written. None for a fraction."""
@@ -83,7 +83,7 @@ class Number(NamedTuple):
     currency: str = ""
 
 
-def only_number(text: str) -> Number | None:
+def only_number(text: str) -> Quantity | None:
     """Return the number if the text holds nothing else, apart from a unit."""
     plain = re.sub(r" \([^\d()]*\)\Z", "", _plain(text))
     found = _NUMBER.match(plain) if len(text) <= _TAIL else None
@@ -91,7 +91,7 @@ def only_number(text: str) -> Number | None:
     return _number(found, text) if found and (not rest or _UNIT.fullmatch(rest)) else None
 
 
-def stated_number(text: str) -> Number | None:
+def stated_number(text: str) -> Quantity | None:
     """Return the number after "the answer is", or else the last one outside brackets.
 
     Returns None if that number is only part of something, as in `2 + 3`, `1:30` or `4 or 5`.
@@ -112,7 +112,7 @@ def stated_number(text: str) -> Number | None:
     return None
 
 
-def same_number(given: Number, wanted: Number) -> bool:
+def same_number(given: Quantity, wanted: Quantity) -> bool:
     """Compare to the wanted number's decimals, at least two. Units count if both have one."""
     if given.currency and wanted.currency and given.currency != wanted.currency:
         return False
@@ -147,7 +147,7 @@ def _plain(text: str) -> str:
     return re.sub(spaced, lambda number: re.sub("[ ']", "", number[0]), text)
 
 
-def _number(found: re.Match[str], original: str) -> Number | None:
+def _number(found: re.Match[str], original: str) -> Quantity | None:
     text, start, end = found.string, found.start(), found.end()
     if _JOINED_BEFORE.search(text, max(0, start - 20), start) or _JOINED_AFTER.match(text, end):
         return None
@@ -166,7 +166,7 @@ def _number(found: re.Match[str], original: str) -> Number | None:
     unit = _UNITS.get(unit) or _UNITS.get(singular := unit.removesuffix("s"), singular)
     symbols = {c for c in plain_signs(original[-_TAIL:]) if unicodedata.category(c) == "Sc"}
     currency = symbols.pop() if len(symbols) == 1 else ""
-    return Number(-value if found["minus"] else value, decimals, unit, currency)
+    return Quantity(-value if found["minus"] else value, decimals, unit, currency)
 
 
 def _decimal(digits: str, power: str = "0") -> Decimal:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from acegit.errors import AcegitError, InputError
 from acegit.evaluate.leakage import without_leaked
-from acegit.evaluate.report_page import Moment, ReportData, Row, Size
+from acegit.evaluate.report_page import BulletRow, Moment, ReportData, Size
 from acegit.evaluate.saved_scores import SavedScores
 from acegit.evaluate.tasks import EvalSetup
 from acegit.evaluate.trials import Trials
@@ -51,7 +51,7 @@ def overview(store: Store, rev: str) -> ReportData:
         book,
         _moments(store, book, commits, deltas),
         series,
-        [Row(e, b.why, *reasoning(b.origin), effects.get(b.id)) for e, b in bullets],
+        [BulletRow(e, b.why, *reasoning(b.origin), effects.get(b.id)) for e, b in bullets],
         f"{ablation.title}, at {ablation.commit[:12]}" if ablation else "",
     )
 

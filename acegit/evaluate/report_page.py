@@ -37,7 +37,7 @@ class Moment(NamedTuple):
     size: Size | None
 
 
-class Row(NamedTuple):
+class BulletRow(NamedTuple):
     entry: Entry
     why: str
     commit: str
@@ -50,7 +50,7 @@ class ReportData(NamedTuple):
     moments: Sequence[Moment]
     series: Sequence[tuple[str, Mapping[str, tuple[float, float, float, int]]]]
     """A title, and by commit the score, its interval and its count of samples."""
-    rows: Sequence[Row]
+    rows: Sequence[BulletRow]
     effects_title: str
 
 

@@ -38,7 +38,7 @@ class BranchLesson(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Choices:
+class MergeChoices:
     """What a person decided, by bullet id. Every other lesson is merged as it is."""
 
     drop: Collection[str] = ()
@@ -85,7 +85,7 @@ def choose_by_id(
     only: Collection[str] | None,
     except_: Collection[str],
     defer: bool,
-) -> Choices:
+) -> MergeChoices:
     """Turn `--only`, `--except` and `--defer` into choices.
 
     Raises:
@@ -101,7 +101,7 @@ def choose_by_id(
             f"it has {one_line(', '.join(known), 400) or 'none'}"
         )
     left_out = named if only is None else set(known) - named
-    return Choices(later=left_out) if defer else Choices(drop=left_out)
+    return MergeChoices(later=left_out) if defer else MergeChoices(drop=left_out)
 
 
 def leave_out(lessons: Sequence[BranchLesson], stamp: Stamp, *, reject: bool) -> Change:

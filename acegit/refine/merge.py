@@ -7,7 +7,7 @@ from acegit.errors import UsageError
 from acegit.exchange.refresh import keep_current
 from acegit.playbook.diff import diff
 from acegit.refine import lessons
-from acegit.refine.lessons import BranchLesson, Choices
+from acegit.refine.lessons import BranchLesson, MergeChoices
 from acegit.refine.merge_commit import Merge, MergeCommits, own_part
 from acegit.refine.results import Merged, describe_refine
 from acegit.refine.run import propose_cut
@@ -26,7 +26,7 @@ def merge(
     only: Iterable[str] | None = None,
     except_: Iterable[str] = (),
     defer: bool = False,
-    ask: Callable[[Sequence[BranchLesson], str], Choices] | None = None,
+    ask: Callable[[Sequence[BranchLesson], str], MergeChoices] | None = None,
 ) -> Merged | None:
     """Merge into the current branch, refine, and refresh the exports. None if nothing is new.
 
@@ -58,7 +58,7 @@ def merge(
             "merge each playbook with its own -p, or everything with `git merge`"
         )
     offered: list[BranchLesson] = []
-    choices = Choices()
+    choices = MergeChoices()
     if any(ways_to_choose):
         start = Merge(store, branch, source, head)
         if start.base != source:
@@ -138,7 +138,7 @@ class _Chosen(NamedTuple):
 
 
 def _apply_choices(
-    store: Store, source: str, offered: Sequence[BranchLesson], choices: Choices
+    store: Store, source: str, offered: Sequence[BranchLesson], choices: MergeChoices
 ) -> _Chosen:
     dropped = [lesson for lesson in offered if lesson.id in choices.drop]
     later = [lesson for lesson in offered if lesson.id in choices.later]

@@ -33,7 +33,7 @@ def refine(
     it rests on one. With `by_votes_only`, the budget drops only bullets that have votes, and
     worse votes than every bullet that stays.
     """
-    draft = _Draft(book, stamp)
+    draft = _Refinement(book, stamp)
     draft.restore()
     limit = book.settings.budget if budget is None else budget
     # A removal can move votes or free a fold, so go on until a second run would find nothing.
@@ -56,7 +56,7 @@ def over_budget(size: int, budget: int) -> str:
     return f"the pinned bullets and the template take {size} tokens, over the budget of {budget}"
 
 
-class _Draft:
+class _Refinement:
     def __init__(self, book: Snapshot, stamp: Stamp) -> None:
         self.start = self.book = book
         self.stamp = stamp

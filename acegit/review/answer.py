@@ -8,11 +8,11 @@ from typing import NamedTuple
 from acegit.errors import AcegitError, CallError, UsageError
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
+from acegit.review.changes import changed_paths
 from acegit.review.forge.client import Forge, ReviewComment
 from acegit.review.forge.remote import Remote
 from acegit.review.markdown import inline
 from acegit.review.revise import CannotRevise, Revision, ask_curator, revise
-from acegit.review.run import changed_paths
 from acegit.store import history
 from acegit.store.git import refs
 from acegit.store.git.command import Git
@@ -86,7 +86,8 @@ def revise_pull(
             errors.append(f"{source}: {error}")
             continue
         if revision.commit and not git.is_ancestor(revision.commit, tip):
-            remote.push(tip := revision.commit, pull.branch)
+            tip = revision.commit
+            remote.push(tip, pull.branch)
         ids = " ".join(str(comment.id) for comment in thread.comments)
         outcome = f"Done in {revision.commit}." if revision.commit else "Nothing was changed."
         text = f"<!-- acegit answers {ids} -->\n{outcome} {inline(revision.answer, 1000)}"
@@ -104,9 +105,8 @@ def _waiting(
     answered: set[int] = set()
     for comment in comments:
         # Anybody can write the mark, and could then silence a maintainer's comment.
-        if (mark := _MARK.match(comment.body)) and (
-            forge.is_us(comment.author, bot=comment.by_bot) or may_write(comment.author)
-        ):
+        mark = _MARK.match(comment.body)
+        if mark and (forge.is_us(comment.author, bot=comment.by_bot) or may_write(comment.author)):
             answered.update(map(int, mark[1].split()))
     threads: dict[tuple[object, ...], _Thread] = {}
     for comment in comments:
@@ -114,9 +114,8 @@ def _waiting(
         if not file or comment.id in answered or comment.resolved or _MARK.match(comment.body):
             continue
         if not comment.by_bot and may_write(comment.author):
-            threads.setdefault(comment.thread, _Thread(file[1], file[2], [])).comments.append(
-                comment
-            )
+            thread = threads.setdefault(comment.thread, _Thread(file[1], file[2], []))
+            thread.comments.append(comment)
         else:
             notify(f"note: left comment {comment.id} alone: {comment.author} may not write here")
     return list(threads.values())
@@ -124,10 +123,14 @@ def _waiting(
 
 def _made_before(store: Store, tip: str, thread: _Thread, source: str) -> Revision | None:
     """Find the commit of a run that pushed, and then stopped before it could reply."""
-    records = store.read(tip).ledger.stored.values() if store.reader.exists(tip) else ()
-    deltas = [record.id for record in records if record.source == source]
-    commits = list(history.delta_commits(store, tip, deltas).values()) if deltas else []
-    return Revision(thread.bullet_id, commits[0].id, "") if commits else None
+    if not store.reader.exists(tip):
+        return None
+    for record in store.read(tip).ledger.stored.values():
+        if record.source == source:
+            commit = history.delta_commits(store, tip, [record.id]).get(record.id)
+            if commit:
+                return Revision(thread.bullet_id, commit.id, "")
+    return None
 
 
 def _revise(
@@ -140,8 +143,10 @@ def _revise(
     in_pull: bool,
 ) -> Revision:
     """Build the commit on `tip`, or say why there is none."""
-    bullets = store.read(tip).bullets if store.reader.exists(tip) else {}
-    if not (in_pull and (bullet := bullets.get(thread.bullet_id))):
+    bullet = None
+    if in_pull and store.reader.exists(tip):
+        bullet = store.read(tip).bullets.get(thread.bullet_id)
+    if bullet is None:
         return Revision(
             thread.bullet_id, None, "This pull request does not add or edit that bullet."
         )
@@ -152,9 +157,9 @@ def _revise(
     model = Models.choose(choice, trusted.settings, store.git.config).of("curator")
     comment = "\n\n".join(one.body for one in thread.comments)
     try:
-        plan, said = ask_curator(model, trusted, bullet, comment, source)
+        plan = ask_curator(model, trusted, bullet, comment, source)
     except CannotRevise as refusal:
         return Revision(bullet.id, None, str(refusal))
     with refs.write_lock(store.git):
         made = store.build(plan, tip)
-    return Revision(bullet.id, made.commit if made else None, " ".join(said))
+    return Revision(bullet.id, made.commit if made else None, plan.answer)

@@ -1,30 +1,37 @@
 """What a branch did to a playbook, as a reviewer needs to see it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
+from acegit.errors import AcegitError
 from acegit.playbook.bullet import Bullet, Rejection, Votes
 from acegit.playbook.diff import Difference, diff
-from acegit.playbook.ledger import Record
+from acegit.playbook.evidence import Evidence, is_unproven
+from acegit.playbook.ledger import Cast, Record
 from acegit.playbook.snapshot import Snapshot
-from acegit.refine.preview import MergePreview
+from acegit.refine.preview import MergePreview, preview_merge
+from acegit.store import history
+from acegit.store.git import objects
+from acegit.store.git.command import Git
+from acegit.store.read import ROOT, names_in, package_templates
+from acegit.store.store import Store
 
 
-class Edited(NamedTuple):
-    old: Bullet
-    new: Bullet
+@dataclass
+class ReviewedLesson:
+    """A new or rewritten bullet, with what the ledger says about where it came from."""
 
-
-class Folded(NamedTuple):
     bullet: Bullet
-    into: Bullet
-
-
-class Removed(NamedTuple):
-    bullet: Bullet
-    reason: str
+    old: Bullet | None = None
+    reason: str = ""
+    """Why it was rewritten."""
+    sources: list[str] = field(default_factory=list)
+    evidence: Evidence | str = ""
+    replaces: list[Bullet] = field(default_factory=list)
+    """The bullets that its delta removed, and those folded into it."""
+    needs_person: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Changes:
 
     @property
     def folder(self) -> str:
-        return f"playbooks/{self.after.name}/"
+        return f"{ROOT}/{self.after.name}/"
 
     @property
     def lesson_folders(self) -> tuple[str, ...]:
@@ -55,11 +62,13 @@ class Changes:
 
     @cached_property
     def records(self) -> list[Record]:
+        """The branch's own records."""
         known = self.before.ledger.stored
         return [record for record in self.after.ledger.records if record.id not in known]
 
     @cached_property
     def undone(self) -> list[Record]:
+        """The earlier records that the branch takes back."""
         counted = {record.id for record in self.after.ledger.records}
         return [record for record in self.before.ledger.records if record.id not in counted]
 
@@ -68,72 +77,172 @@ class Changes:
         return [self.after.bullets[entry.id] for entry in self._difference.added]
 
     @cached_property
-    def edited(self) -> list[Edited]:
-        """Any edit of a bullet's file: one to its counts is as much a reviewer's business."""
-        both = (e.id for e in self.after.entries if e.id in self.before.bullets)
-        pairs = (Edited(self.before.bullets[i], self.after.bullets[i]) for i in both)
-        return [pair for pair in pairs if pair.old != pair.new]
+    def edited(self) -> list[tuple[Bullet, Bullet]]:
+        """The old and the new version of each edited file, also if only its counts changed."""
+        pairs = []
+        for entry in self.after.entries:
+            old = self.before.bullets.get(entry.id)
+            new = self.after.bullets[entry.id]
+            if old and old != new:
+                pairs.append((old, new))
+        return pairs
 
     @cached_property
-    def folded(self) -> list[Folded]:
+    def folded(self) -> list[tuple[Bullet, Bullet]]:
+        """Each folded bullet with its survivor."""
         old, new = self.before.bullets, self.after.bullets
-        return [Folded(old[entry.id], new[into]) for entry, into in self._difference.folded]
+        return [(old[entry.id], new[into]) for entry, into in self._difference.folded]
 
     @cached_property
-    def removed(self) -> list[Removed]:
-        reasons = {i: reason for record in self.records for i, reason in record.removed.items()}
-        reasons |= {i: r.reason for i, r in self.after.rejected.items() if r.reason}
-        gone = (entry.id for entry in self._difference.removed)
-        return [Removed(self.before.bullets[i], reasons.get(i, "")) for i in gone]
+    def removed(self) -> list[tuple[Bullet, str]]:
+        """Each removed bullet with the reason."""
+        reasons: dict[str, str] = {}
+        for record in self.records:
+            reasons.update(record.removed)
+        for bullet_id, rejection in self.after.rejected.items():
+            if rejection.reason:
+                reasons[bullet_id] = rejection.reason
+        ids = [entry.id for entry in self._difference.removed]
+        return [(self.before.bullets[i], reasons.get(i, "")) for i in ids]
 
     @cached_property
     def turned_down(self) -> list[Bullet]:
         """Lessons that the target never had, and after this change will not learn."""
         texts = self.after.ledger.expected
-        struck = {i: Bullet(i, texts[i]) for r in self.records for i in r.added if i in texts}
-        struck |= {i: rejection.bullet for i, rejection in self.after.rejected.items()}
-        known = (self.after.bullets, self.before.bullets, self.before.rejected)
-        return [bullet for i, bullet in struck.items() if not any(i in ids for ids in known)]
+        candidates = {}
+        for record in self.records:
+            for bullet_id in record.added:
+                if bullet_id in texts:
+                    candidates[bullet_id] = Bullet(bullet_id, texts[bullet_id])
+        for bullet_id, rejection in self.after.rejected.items():
+            candidates[bullet_id] = rejection.bullet
+        known = {*self.after.bullets, *self.before.bullets, *self.before.rejected}
+        return [bullet for bullet in candidates.values() if bullet.id not in known]
 
     @cached_property
     def rejected(self) -> Mapping[str, Rejection]:
         """All that a person turned down, on the base or on this branch."""
-        here = {b.id: self.after.rejected.get(b.id, Rejection(b)) for b in self.turned_down}
-        return {**self.base.rejected, **here}
+        rejected = dict(self.base.rejected)
+        for bullet in self.turned_down:
+            rejected[bullet.id] = self.after.rejected.get(bullet.id, Rejection(bullet))
+        return rejected
 
     @cached_property
     def written(self) -> Mapping[str, str]:
         """Id to text, for every text that is new."""
-        rewritten = (new for old, new in self.edited if old.content != new.content)
-        return {bullet.id: bullet.content for bullet in (*self.added, *rewritten)}
+        rewritten = [new for old, new in self.edited if old.content != new.content]
+        return {bullet.id: bullet.content for bullet in self.added + rewritten}
 
     @cached_property
     def votes(self) -> Mapping[str, Votes]:
         """The new votes for each living bullet, the most harmful first."""
         sums: dict[str, Votes] = {}
-        for record in self.records:
-            for cast in record.votes:
-                if (cast.helpful or cast.harmful) and (bullet := self.after.find(cast.bullet_id)):
-                    so_far = sums.get(bullet.id, Votes())
-                    sums[bullet.id] = so_far.plus(Votes(cast.helpful, cast.harmful))
+        for bullet_id, cast, _ in self._new_votes():
+            sums[bullet_id] = sums.get(bullet_id, Votes()).plus(Votes(cast.helpful, cast.harmful))
         return dict(sorted(sums.items(), key=lambda item: (-item[1].harmful, -item[1].helpful)))
 
     @cached_property
     def vote_reasons(self) -> Mapping[str, list[str]]:
         """What voters said about each bullet, the reasons for harmful votes first."""
-        said = [
-            (cast, str(record.evidence))
-            for record in self.records
-            if record.evidence and not (record.added or record.updated or record.removed)
-            for cast in record.votes
-            if cast.helpful or cast.harmful
-        ]
-        reasons: dict[str, dict[str, None]] = {}
-        for cast, reason in sorted(said, key=lambda item: not item[0].harmful):
-            if bullet := self.after.find(cast.bullet_id):
-                reasons.setdefault(bullet.id, {})[reason] = None
-        return {i: list(texts) for i, texts in reasons.items()}
+        reasons: dict[str, list[str]] = {}
+        for bullet_id, _, record in sorted(self._new_votes(), key=lambda vote: not vote[1].harmful):
+            only_votes = not (record.added or record.updated or record.removed)
+            if only_votes and record.evidence:
+                reasons.setdefault(bullet_id, []).append(str(record.evidence))
+        return {i: list(dict.fromkeys(texts)) for i, texts in reasons.items()}
+
+    def lessons(self, flagged: Container[str]) -> list[ReviewedLesson]:
+        """Return the lessons: the flagged first, then the unproven, then the rest, oldest first."""
+        lessons = {bullet.id: ReviewedLesson(bullet) for bullet in self.added}
+        for old, new in self.edited:
+            lessons[new.id] = ReviewedLesson(new, old)
+        gone = {bullet.id: bullet for bullet, _ in self.removed}
+        for record in self.records:
+            written = [lessons[i] for i in (*record.added, *record.updated) if i in lessons]
+            for lesson in written:
+                lesson.evidence = record.evidence
+                lesson.reason = self.reasons.get(record.id, "")
+                lesson.replaces += [gone[i] for i in record.removed if i in gone]
+            # A vote of zero says that another sample taught the same lesson.
+            again = [cast.bullet_id for cast in record.votes if not (cast.helpful or cast.harmful)]
+            for lesson in written + [lessons[i] for i in again if i in lessons]:
+                if record.source and record.source not in lesson.sources:
+                    lesson.sources.append(record.source)
+        for bullet, survivor in self.folded:
+            if survivor.id in lessons:
+                lessons[survivor.id].replaces.append(bullet)
+        for bullet_id, lesson in lessons.items():
+            lesson.needs_person = bullet_id in flagged or is_unproven(lesson.evidence)
+        return sorted(
+            lessons.values(), key=lambda one: (one.bullet.id not in flagged, not one.needs_person)
+        )
+
+    def _new_votes(self) -> Iterator[tuple[str, Cast, Record]]:
+        """Yield each vote with the id of the living bullet that gets it, and its record."""
+        for record in self.records:
+            for cast in record.votes:
+                bullet = self.after.find(cast.bullet_id)
+                if bullet and (cast.helpful or cast.harmful):
+                    yield bullet.id, cast, record
 
     @cached_property
     def _difference(self) -> Difference:
         return diff(self.before, self.after)
+
+
+def compare(git: Git, name: str | None, base: str, head: str) -> list[Changes]:
+    """Return the changes to the named playbook, or to each that `head` changes. Never empty."""
+    base = git.resolve(base)
+    head = git.resolve(head)
+    fork = git.merge_base(base, head)
+    paths = changed_paths(git, fork, head)
+    names = sorted({*names_in(git, fork), *names_in(git, head)})
+    if not names:
+        raise AcegitError("neither revision has a playbook; `acegit init NAME` makes one")
+    if name and name not in names:
+        raise AcegitError(f"there is no playbook {name} to review; there are {', '.join(names)}")
+    if name:
+        return [_changes(Store(git, name), base, fork, head, paths)]
+    found = []
+    for chosen in changed_playbooks(names, paths) or names:
+        # The other playbooks get reviews of their own.
+        elsewhere = tuple(f"{ROOT}/{other}/" for other in names if other != chosen)
+        own_paths = [path for path in paths if not path.startswith(elsewhere)]
+        found.append(_changes(Store(git, chosen), base, fork, head, own_paths))
+    return found
+
+
+def changed_paths(git: Git, old: str, new: str) -> list[str]:
+    return [edit.path for edit in objects.edits(git, old, new)]
+
+
+def changed_playbooks(names: Iterable[str], paths: Sequence[str]) -> list[str]:
+    return [name for name in names if any(path.startswith(f"{ROOT}/{name}/") for path in paths)]
+
+
+def _changes(store: Store, base: str, fork: str, head: str, paths: Sequence[str]) -> Changes:
+    ours = _read(store, base)
+    theirs = _read(store, head)
+    merge = preview_merge(store, ours, theirs)
+    changes = Changes(ours, _read(store, fork), theirs, merge, tuple(paths))
+    return replace(changes, reasons=_reasons(store, changes))
+
+
+def _reasons(store: Store, changes: Changes) -> dict[str, str]:
+    """Return the root cause, or else the first paragraph, of each commit that rewrote a bullet."""
+    deltas = [record.id for record in changes.records if record.updated]
+    if not deltas:
+        return {}
+    commits = history.delta_commits(store, changes.after.commit, deltas, changes.before.commit)
+    reasons = {}
+    for delta, commit in commits.items():
+        cause = re.search(r"(?m)^(?:Root cause|Curator): (.*)", commit.reasoning)
+        reasons[delta] = cause[1] if cause else commit.reasoning.partition("\n\n")[0]
+    return reasons
+
+
+def _read(store: Store, commit: str) -> Snapshot:
+    """Return the playbook at a commit, or an empty one where there is none."""
+    if store.reader.exists(commit):
+        return store.read_with_rejections(commit)
+    return Snapshot(store.name, commit, templates=package_templates())

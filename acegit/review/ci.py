@@ -10,10 +10,10 @@ from importlib.resources import files
 
 from acegit.errors import AcegitError
 from acegit.refine.rollback import reject
+from acegit.review.changes import changed_paths, changed_playbooks
 from acegit.review.condense import WAITING
 from acegit.review.forge.address import without_login
 from acegit.review.forge.remote import Remote
-from acegit.review.run import changed_paths, changed_playbooks
 from acegit.store.copy_commits import copy_unreviewed
 from acegit.store.git import refs
 from acegit.store.git.command import Git
@@ -42,9 +42,8 @@ def write_workflows(
     texts = {}
     for name in WORKFLOWS:
         text = files("acegit").joinpath("assets", "workflows", name).read_text(encoding="utf-8")
-        texts[git.root / _FOLDER / name] = (
-            text.replace("<source>", source) if source else text.replace(" || '<source>'", "")
-        ).encode()
+        text = text.replace("<source>", source) if source else text.replace(" || '<source>'", "")
+        texts[git.root / _FOLDER / name] = text.encode()
     edited = [
         path.name
         for path, text in texts.items()
@@ -55,12 +54,16 @@ def write_workflows(
     (git.root / _FOLDER).mkdir(parents=True, exist_ok=True)
     for path, content in texts.items():
         path.write_bytes(content)
-    notify(
-        f"They install acegit from {source}; the repository variable ACEGIT_SOURCE overrides that."
-        if source
-        else "Set the repository variable ACEGIT_SOURCE to where pip can install acegit from, "
-        "such as git+https://HOST/OWNER/acegit@TAG."
-    )
+    if source:
+        notify(
+            f"They install acegit from {source}; "
+            "the repository variable ACEGIT_SOURCE overrides that."
+        )
+    else:
+        notify(
+            "Set the repository variable ACEGIT_SOURCE to where pip can install acegit from, "
+            "such as git+https://HOST/OWNER/acegit@TAG."
+        )
     return [f"{_FOLDER}/{name}" for name in WORKFLOWS]
 
 
@@ -76,9 +79,12 @@ def job_branch(remote: Remote, job: str, notify: Callable[[str], None]) -> str:
         remote.fetch()
     prefix = f"ace/{job}-"
     is_ours = re.compile(rf"{re.escape(prefix)}\d{{8}}-\d{{6}}").fullmatch
-    branch, tip = f"{prefix}{datetime.now(UTC):%Y%m%d-%H%M%S}", None
+    branch = f"{prefix}{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    tip = None
     for pull in remote.forge().open_pulls():
-        if is_ours(pull.branch) and (tip := remote.fetch_branch(pull.branch)):
+        if is_ours(pull.branch):
+            tip = remote.fetch_branch(pull.branch)
+        if tip:
             notify(f"going on with {pull.url}")
             branch = pull.branch
             break
@@ -122,7 +128,7 @@ def reject_pull(remote: Remote, name: str | None, number: int) -> list[Committed
 
 
 def _installed_from() -> str | None:
-    """This very commit, if pip installed it from a URL that a runner can reach without a key."""
+    """Return the URL and commit that pip installed acegit from, if a runner can reach it."""
     with suppress(PackageNotFoundError, KeyError, ValueError):
         record = json.loads(distribution("acegit").read_text("direct_url.json") or "{}")
         source = f"git+{without_login(record['url'])}@{record['vcs_info']['commit_id']}"

@@ -22,7 +22,7 @@ class Copy(NamedTuple):
 
 
 def copies(texts: Mapping[str, str], samples: Sequence[Sample]) -> list[Copy]:
-    """At most one for each text (by id).
+    """Return the texts that copy a sample, with one finding for each.
 
     A phrase counts only if one sample has it. What several share is a class name or the
     boilerplate of the task, and a bullet may well speak of either.
@@ -35,10 +35,12 @@ def copies(texts: Mapping[str, str], samples: Sequence[Sample]) -> list[Copy]:
                 holders.setdefault(phrase, set()).add(bullet_id)
     sources: dict[Phrase, dict[str, tuple[Sample, bool]]] = {}
     for sample in samples:
-        asked = _runs(_words(sample.input), _QUOTE)
-        for answer, phrases in ((True, _telling(sample.label or "")), (False, asked)):
-            for phrase in filter(holders.__contains__, phrases):
-                sources.setdefault(phrase, {}).setdefault(sample.input, (sample, answer))
+        in_answer = _distinctive_phrases(sample.label or "")
+        in_input = _runs(_words(sample.input), _QUOTE)
+        for answer, phrases in ((True, in_answer), (False, in_input)):
+            for phrase in phrases:
+                if phrase in holders:
+                    sources.setdefault(phrase, {}).setdefault(sample.input, (sample, answer))
     found: dict[str, Copy] = {}
     for phrase, by_input in sources.items():
         if len(by_input) == 1:
@@ -49,8 +51,8 @@ def copies(texts: Mapping[str, str], samples: Sequence[Sample]) -> list[Copy]:
     return [found[bullet_id] for bullet_id in texts if bullet_id in found]
 
 
-def _telling(label: str) -> Iterator[Phrase]:
-    """The parts of an answer that nobody would write by chance."""
+def _distinctive_phrases(label: str) -> Iterator[Phrase]:
+    """Yield the parts of an answer that nobody would write by chance."""
     words = _words(label)
     if len(words) >= _LONG_ANSWER:
         yield from _runs(words, min(len(words), _QUOTE))

@@ -15,7 +15,7 @@ from acegit.refine.fold_guards import reason_to_keep_place
 from acegit.review.changes import Changes
 from acegit.review.copies import copies
 from acegit.review.markdown import code, inline
-from acegit.review.meaning import Judged
+from acegit.review.meaning import PairFindings
 from acegit.text import counted
 
 _GROWTH = 0.25
@@ -32,25 +32,32 @@ class Flag(NamedTuple):
 
 
 def flags(
-    changes: Changes, tokens: tuple[int, int], samples: Sequence[Sample], judged: Judged
+    changes: Changes,
+    tokens_before: int,
+    tokens_after: int,
+    samples: Sequence[Sample],
+    findings: PairFindings,
 ) -> list[Flag]:
     """Return the flags, the gravest first, because a long list is cut from its end."""
     return [
         *map(Flag, _invisible(changes)),
-        *map(Flag, (*_files(changes), *_size(changes, *tokens), *_guarded(changes))),
+        *map(Flag, _files(changes)),
+        *map(Flag, _size(changes, tokens_before, tokens_after)),
+        *map(Flag, _protected(changes)),
         *_overturned(changes),
-        *_contradictions(judged),
-        *_like_rejected(changes, judged),
+        *_contradictions(findings),
+        *_like_rejected(changes, findings),
         *_copied(changes, samples),
-        *_refined_away(changes),
-        *_near_duplicates(changes, judged),
+        *_removed_by_refine(changes),
+        *_near_duplicates(changes, findings),
     ]
 
 
 def _invisible(changes: Changes) -> Iterator[str]:
-    bullets = (*changes.added, *(new for _, new in changes.edited))
+    bullets = changes.added + [new for _, new in changes.edited]
     templates = dict(changes.after.templates.items() - changes.before.templates.items())
-    if found := sorted(invisible_in_playbook(bullets, templates)):
+    found = sorted(invisible_in_playbook(bullets, templates))
+    if found:
         yield (
             f"**Invisible characters** in {_some(found)}. acegit leaves them out of the context; "
             "`acegit check` names them."
@@ -58,27 +65,39 @@ def _invisible(changes: Changes) -> Iterator[str]:
 
 
 def _files(changes: Changes) -> Iterator[str]:
-    folder = changes.folder
-    if conflicts := changes.merge.conflicts:
+    """Flag conflicts, and every changed file that is no lesson."""
+    if changes.merge.conflicts:
         yield (
-            f"**Also changed on the base:** {_some(conflicts)}. `acegit merge` will refuse the "
-            "conflict. This review takes the change's version."
+            f"**Also changed on the base:** {_some(changes.merge.conflicts)}. `acegit merge` will "
+            "refuse the conflict. This review takes the change's version."
         )
-    rest = [path for path in changes.paths if not path.startswith(changes.lesson_folders)]
-    if f"{folder}playbook.yaml" in rest:
-        old, new = changes.before.settings, changes.after.settings
-        keys = [f.name for f in fields(Settings) if getattr(old, f.name) != getattr(new, f.name)]
-        named = ", ".join(_SETTING_KEYS.get(key) or code(key) for key in keys) or "no value"
+    settings_file = f"{changes.folder}playbook.yaml"
+    if settings_file in changes.paths:
         yield (
-            f"**Settings changed** in `playbook.yaml`: {named}. "
+            f"**Settings changed** in `playbook.yaml`: {_changed_settings(changes)}. "
             "Scores use the base's models and scorer."
         )
-    templates = [path for path in rest if path.startswith(f"{folder}templates/")]
+    templates = []
+    others = []
+    for path in changes.paths:
+        if path.startswith(f"{changes.folder}templates/"):
+            templates.append(path.removeprefix(changes.folder))
+        elif path != settings_file and not path.startswith(changes.lesson_folders):
+            others.append(path)
     if templates:
-        names = _some([path.removeprefix(folder) for path in templates])
+        names = _some(templates)
         yield f"**Templates changed:** {names}. Read the diff: only `context.j2` is scored."
-    if others := [p for p in rest if p != f"{folder}playbook.yaml" and p not in templates]:
+    if others:
         yield f"**Other files changed**, which this review does not cover: {_some(others)}."
+
+
+def _changed_settings(changes: Changes) -> str:
+    old, new = changes.before.settings, changes.after.settings
+    names = []
+    for setting in fields(Settings):
+        if getattr(old, setting.name) != getattr(new, setting.name):
+            names.append(_SETTING_KEYS.get(setting.name) or code(setting.name))
+    return ", ".join(names) or "no value"
 
 
 def _size(changes: Changes, before: int, after: int) -> Iterator[str]:
@@ -96,14 +115,18 @@ def _size(changes: Changes, before: int, after: int) -> Iterator[str]:
         yield f"**Growth:** each prompt gets about {after - before:,} tokens longer."
 
 
-def _guarded(changes: Changes) -> Iterator[str]:
+def _protected(changes: Changes) -> Iterator[str]:
+    """Flag changes to what should not change: pinned bullets, records and rejections."""
     touched = [old for old, _ in (*changes.edited, *changes.removed, *changes.folded)]
-    if pinned := [bullet.id for bullet in touched if bullet.pinned]:
+    pinned = [bullet.id for bullet in touched if bullet.pinned]
+    if pinned:
         yield f"**Pinned, yet changed or removed:** {_some(pinned)}."
     old, new = changes.before.ledger.stored, changes.after.ledger.stored
-    if edited := [delta for delta, record in new.items() if old.get(delta, record) != record]:
+    edited = [delta for delta in new if delta in old and old[delta] != new[delta]]
+    if edited:
         yield f"**Ledger edited:** {_some(edited)}. A record is never meant to change."
-    if lifted := [i for i in changes.before.rejected if i not in changes.after.rejected]:
+    lifted = [i for i in changes.before.rejected if i not in changes.after.rejected]
+    if lifted:
         yield f"**No longer rejected:** {_some(lifted)}."
 
 
@@ -115,16 +138,16 @@ def _overturned(changes: Changes) -> Iterator[Flag]:
             yield Flag(f"**Replaces a text with {support}:** {_quote(old)}", new.id)
 
 
-def _contradictions(judged: Judged) -> Iterator[Flag]:
-    for new, other in sorted(judged.contradictions, key=lambda pair: not pair.other.pinned):
+def _contradictions(findings: PairFindings) -> Iterator[Flag]:
+    for new, other in sorted(findings.contradictions, key=lambda pair: not pair.other.pinned):
         what = "a pinned bullet" if other.pinned else "a bullet"
         yield Flag(f"**May contradict {what}:** {_quote(new)} against {_quote(other)}", new.id)
 
 
-def _like_rejected(changes: Changes, judged: Judged) -> Iterator[Flag]:
+def _like_rejected(changes: Changes, findings: PairFindings) -> Iterator[Flag]:
     rejected = changes.rejected
     by_words = _alike(changes, {i: rejection.bullet.content for i, rejection in rejected.items()})
-    by_model = ((new.id, other.id) for new, other in judged.copies)
+    by_model = ((new.id, other.id) for new, other in findings.copies)
     for new, other in dict.fromkeys((*by_model, *by_words)):
         if other not in changes.written:
             bullet, reason = rejected[other]
@@ -145,7 +168,7 @@ def _copied(changes: Changes, samples: Sequence[Sample]) -> Iterator[Flag]:
         )
 
 
-def _refined_away(changes: Changes) -> Iterator[Flag]:
+def _removed_by_refine(changes: Changes) -> Iterator[Flag]:
     merged = changes.merge.merged
     for bullet_id, reason in changes.merge.removed.items():
         if bullet_id in merged.bullets:
@@ -153,10 +176,10 @@ def _refined_away(changes: Changes) -> Iterator[Flag]:
             yield Flag(f"**Refine will remove** {_quote(bullet)}: {inline(reason)}", bullet_id)
 
 
-def _near_duplicates(changes: Changes, judged: Judged) -> Iterator[Flag]:
+def _near_duplicates(changes: Changes, findings: PairFindings) -> Iterator[Flag]:
     # What the target has gained meanwhile will stand beside these after the merge.
     bullets = {**changes.after.bullets, **changes.merge.merged.bullets}
-    opposed = [{new.id, other.id} for new, other in judged.contradictions]
+    opposed = [{new.id, other.id} for new, other in findings.contradictions]
     imported = imported_rules(changes.after)
     alike: dict[str, list[str]] = {}
     for new, other in _alike(changes, {i: bullet.content for i, bullet in bullets.items()}):
@@ -180,5 +203,8 @@ def _quote(bullet: Bullet) -> str:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(map(code, names[:_MOST_NAMED])) + more
+    """List the first few names, and count the rest."""
+    listed = ", ".join(map(code, names[:_MOST_NAMED]))
+    if len(names) > _MOST_NAMED:
+        return f"{listed} and {len(names) - _MOST_NAMED:,} more"
+    return listed

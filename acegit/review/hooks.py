@@ -18,12 +18,13 @@ _COMMANDS = {"pre-commit": "acegit check --staged", "pre-push": "acegit check --
 
 
 def install_hooks(git: Git, notify: Callable[[str], None]) -> None:
-    """Raises, after installing the rest, if a hook's place belongs to another tool."""
+    """Install both hooks. If another tool owns one's place, install the other and then raise."""
     folder = Path(git.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
     if folder.exists() and not folder.is_dir():
         raise AcegitError(f"core.hooksPath is {folder}, which turns hooks off; unset it first")
     folder.mkdir(parents=True, exist_ok=True)
-    if program := shutil.which("acegit", path=sysconfig.get_path("scripts")):
+    program = shutil.which("acegit", path=sysconfig.get_path("scripts"))
+    if program:
         git.run("config", "--local", "acegit.program", program)
     taken = []
     for name, command in _COMMANDS.items():

@@ -27,24 +27,24 @@ _PLAIN_NAME = re.compile(r"[\w./-]+", re.ASCII)
 
 
 def defuse(text: str) -> str:
-    """For a place where Markdown is not read, such as a title."""
+    """Keep mentions and links from acting, where Markdown is not read, as in a title."""
     return _ACTS.sub(rf"\g<0>{_GAP}", text)
 
 
 def inline(text: str, width: int = 300) -> str:
-    """One line, which may stand anywhere: in a sentence, a heading or a table's cell."""
+    """Return one escaped line, for a sentence, a heading or a table's cell."""
     return _escape(one_line(text, width))
 
 
 def lines(text: str, width: int) -> str:
-    """The same, but with its line breaks kept."""
+    """Return escaped text that keeps its line breaks."""
     shown = text if len(text) <= width else text[: width - 1].rstrip() + "…"
     parts = (" ".join(line.split()) for line in printable(shown).splitlines())
     return "<br>".join(_escape(part) for part in parts if part)
 
 
 def code(name: str) -> str:
-    """An id, or a file's name. Anything odd is shown as plain text."""
+    """Return an id or a file's name as code. An unusual name is shown as plain text."""
     if _PLAIN_NAME.fullmatch(name) and len(name) <= 200 and "skip-checks" not in name:
         return f"`{name}`"
     return inline(name, 200)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,17 +21,17 @@ MOST_REJECTED = 2
 MOST_PAIRS = 500
 
 
-class Pair(NamedTuple):
+class BulletPair(NamedTuple):
     new: Bullet
     other: Bullet
 
 
 @dataclass(frozen=True)
-class Judged:
+class PairFindings:
     """What a model said about the new lessons."""
 
-    contradictions: tuple[Pair, ...] = ()
-    copies: tuple[Pair, ...] = ()
+    contradictions: tuple[BulletPair, ...] = ()
+    copies: tuple[BulletPair, ...] = ()
     """Each with the rejected lesson that it rewords."""
     compared: int = 0
     skipped: int = 0
@@ -40,16 +40,20 @@ class Judged:
     """Why the check is incomplete, if it is."""
 
 
-class Related:
+class RelatedBullets:
     """Finds a text's closest bullets by their words, and with the embeddings extra by meaning."""
 
     def __init__(self, state: Path, notify: Callable[[str], None], *, embed: bool = True) -> None:
-        self._state, self._notify = state, notify
+        self._state = state
+        self._notify = notify
         self._embed = embed and find_spec("fastembed") is not None
 
     def closest(self, new: Bullet, group: Snapshot, most: int) -> list[str]:
-        # Similar words miss the lesson that says the opposite in other words.
-        cosines = self._cosines(new.content, group) if len(group.bullets) > most + 1 else None
+        """Return the ids of the group's `most` bullets that are closest to `new`."""
+        cosines = None
+        if len(group.bullets) > most + 1:
+            # Similar words miss the lesson that says the opposite in other words.
+            cosines = self._cosines(new.content, group)
         others = (e.id for e in ranked(group, new.content, cosines) if e.id != new.id)
         return list(islice(others, most))
 
@@ -69,27 +73,31 @@ class Related:
 
 
 def pairs_to_compare(
-    lessons: Sequence[Bullet], living: Sequence[Bullet], rejected: Sequence[Bullet], by: Related
-) -> list[Pair]:
+    lessons: Sequence[Bullet],
+    living: Sequence[Bullet],
+    rejected: Sequence[Bullet],
+    by: RelatedBullets,
+) -> list[BulletPair]:
     """Return each lesson's pairs, with every lesson's closest first, in case the list is cut."""
     groups = (
-        (_group([b for b in living if b.pinned]), MOST_PINNED),
-        (_group([b for b in living if not b.pinned]), MOST_RELATED),
+        (_group([bullet for bullet in living if bullet.pinned]), MOST_PINNED),
+        (_group([bullet for bullet in living if not bullet.pinned]), MOST_RELATED),
         (_group(rejected), MOST_REJECTED),
     )
-    whole = {bullet.id: bullet for bullet in (*rejected, *living)}
-    rows = [
-        [Pair(new, whole[i]) for i in by.closest(new, group, most)]
-        for group, most in groups
-        for new in lessons[:MOST_PAIRS]
-    ]
-    once: dict[frozenset[str], Pair] = {}
-    for pair in (pair for rank in zip_longest(*rows) for pair in rank if pair):
+    by_id = {bullet.id: bullet for bullet in (*rejected, *living)}
+    ranked_pairs: list[tuple[int, BulletPair]] = []
+    for group, most in groups:
+        for new in lessons[:MOST_PAIRS]:
+            for rank, other in enumerate(by.closest(new, group, most)):
+                ranked_pairs.append((rank, BulletPair(new, by_id[other])))
+    ranked_pairs.sort(key=lambda item: item[0])
+    once: dict[frozenset[str], BulletPair] = {}
+    for _, pair in ranked_pairs:
         once.setdefault(frozenset((pair.new.id, pair.other.id)), pair)
     return list(once.values())
 
 
-def judge_lessons(
+def compare_lessons(
     state: Path,
     model: Model,
     base: Snapshot,
@@ -97,26 +105,36 @@ def judge_lessons(
     living: Sequence[Bullet],
     rejected: Sequence[Bullet],
     notify: Callable[[str], None],
-) -> Judged:
+) -> PairFindings:
     """Compare the lessons with the others, using the prompt of `base`. Failures are counted."""
-    pairs = pairs_to_compare(lessons, living, rejected, Related(state, notify))
-    if not (asked := pairs[:MOST_PAIRS]):
-        return Judged()
+    pairs = pairs_to_compare(lessons, living, rejected, RelatedBullets(state, notify))
+    asked = pairs[:MOST_PAIRS]
+    if not asked:
+        return PairFindings()
     notify(f"Checking {counted(len(asked), 'pair')} of bullets for contradictions")
     texts = [(pair.other.content, pair.new.content) for pair in asked]
     try:
-        said = list(zip(asked, verdicts(state, model, base, texts, notify), strict=True))
+        answers = verdicts(state, model, base, texts, notify)
     except (CallError, ModelError) as error:
-        return Judged(skipped=len(pairs), error=str(error))
-    errors = [str(verdict) for _, verdict in said if isinstance(verdict, CallError)]
-    refused = {bullet.id for bullet in rejected}
-    return Judged(
-        tuple(p for p, verdict in said if verdict == "contradiction" and p.other.id not in refused),
-        tuple(p for p, verdict in said if verdict == "duplicate" and p.other.id in refused),
-        len(asked) - len(errors),
-        len(pairs) - len(asked) + len(errors),
-        errors[0] if errors else f"the limit is {MOST_PAIRS} pairs" * (asked != pairs),
-    )
+        return PairFindings(skipped=len(pairs), error=str(error))
+
+    rejected_ids = {bullet.id for bullet in rejected}
+    contradictions = []
+    copies = []
+    errors = []
+    for pair, verdict in zip(asked, answers, strict=True):
+        if isinstance(verdict, CallError):
+            errors.append(str(verdict))
+        elif verdict == "contradiction" and pair.other.id not in rejected_ids:
+            contradictions.append(pair)
+        elif verdict == "duplicate" and pair.other.id in rejected_ids:
+            copies.append(pair)
+    compared = len(asked) - len(errors)
+    if len(asked) < len(pairs):
+        errors.append(f"the limit is {MOST_PAIRS} pairs")
+    first_error = errors[0] if errors else ""
+    skipped = len(pairs) - compared
+    return PairFindings(tuple(contradictions), tuple(copies), compared, skipped, first_error)
 
 
 def _group(bullets: Sequence[Bullet]) -> Snapshot:

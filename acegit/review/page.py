@@ -1,23 +1,22 @@
 """The review, set out as Markdown that fits a forge."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import takewhile
+from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
 from acegit.data.sample import Sample
 from acegit.evaluate.comparison import Comparison, Scores
 from acegit.exchange.export_file import export_changes
+from acegit.playbook.redact import Redactor
 from acegit.playbook.render import render
-from acegit.playbook.sample_key import case_of
 from acegit.review import markdown
 from acegit.review.changes import Changes
 from acegit.review.flags import flags
-from acegit.review.lessons import lessons
-from acegit.review.meaning import Judged
+from acegit.review.meaning import PairFindings
 from acegit.text import count_tokens, counted, one_line
 
 LONGEST = 60_000
@@ -42,51 +41,59 @@ class Review:
     """Why the change should not be merged."""
 
 
-def review(
+def write_review(
     changes: Changes,
     scores: Scores | None,
     samples: Sequence[Sample],
-    judged: Judged | None = None,
-    *,
-    template: str,
-    redact: Callable[[str], str],
-    longest: int = LONGEST,
+    findings: PairFindings | None,
+    longest: int,
 ) -> Review:
-    """Lay out the review. `samples` are those that no bullet should copy."""
-    before, after = (count_tokens(render(b).strip()) for b in (changes.base, changes.merge.served))
-    raised = flags(changes, (before, after), samples, judged or Judged())
+    """Lay out one playbook's review in `longest` bytes. No bullet should copy the `samples`."""
+    tokens_before = count_tokens(render(changes.base).strip())
+    tokens_after = count_tokens(render(changes.merge.served).strip())
+    raised = flags(changes, tokens_before, tokens_after, samples, findings or PairFindings())
     summary = _summary(changes)
     variables = {
         "changes": changes,
         "summary": summary,
-        "learned": len({case_of(r.sample) for r in changes.records if r.sample}),
+        "learned": len({case_of(record.sample) for record in changes.records if record.sample}),
         "scores": scores,
-        "tokens": (before, after),
+        "tokens": (tokens_before, tokens_after),
         "flags": [flag.text for flag in raised],
-        "lessons": lessons(changes, {flag.lesson for flag in raised}),
-        "judged": judged,
+        "lessons": changes.lessons({flag.lesson for flag in raised}),
+        "findings": findings,
         "exports": export_changes(changes.base, changes.merge.served),
-        "redact": cache(redact),
+        "redact": cache(Redactor.of(changes.base.settings).text),
         "own_part": partial(_own_part, _preamble(scores)),
     }
-    page = _JINJA.from_string(template)
-
-    def too_long(most: int) -> bool:
-        size = 0
-        pieces = page.generate(variables, most=most, cut=True)
-        return any((size := size + len(piece.encode())) > longest for piece in pieces)
-
-    cut = too_long(_MOST_ITEMS)
-    most = bisect_right(range(1, _MOST_ITEMS), False, key=too_long) if cut else _MOST_ITEMS
     title = f"Playbook {changes.after.name}: {summary}"
     if scores and scores.verdict is not Comparison.UNJUDGED:
         title += f"; score {scores.before:.2f} → {scores.after:.2f}"
-    text = page.render(variables, most=most, cut=cut)
+    text = _render_to_fit(variables, longest)
     return Review(markdown.defuse(one_line(title, 200)), text, _problem(scores))
 
 
+def _render_to_fit(variables: Mapping[str, object], longest: int) -> str:
+    """Render the page, with its lists as long as `longest` bytes allow."""
+    source = files("acegit").joinpath("assets", "review.md.j2").read_text(encoding="utf-8")
+    template = _JINJA.from_string(source)
+
+    def too_long(most: int) -> bool:
+        size = 0
+        for piece in template.generate(variables, most=most, cut=True):
+            size += len(piece.encode())
+            if size > longest:
+                return True
+        return False
+
+    if not too_long(_MOST_ITEMS):
+        return template.render(variables, most=_MOST_ITEMS, cut=False)
+    most = bisect_right(range(1, _MOST_ITEMS), False, key=too_long)
+    return template.render(variables, most=most, cut=True)
+
+
 def joined(reviews: Sequence[Review]) -> Review:
-    """Several playbooks' reviews as one."""
+    """Return several playbooks' reviews as one."""
     return Review(
         one_line(". ".join(one.title for one in reviews), 200),
         "\n\n---\n\n".join(one.markdown for one in reviews),
@@ -95,18 +102,24 @@ def joined(reviews: Sequence[Review]) -> Review:
 
 
 def _preamble(scores: Scores | None) -> str:
-    """The instructions that every input begins with, which would fill a table's cells."""
+    """Return the instructions that every input begins with, which would fill a table's cells."""
     inputs = {pair.sample.input for pair in scores.pairs} if scores else set()
     if len(inputs) < 2:
         return ""
-    pairs = zip(min(inputs).split(), max(inputs).split(), strict=False)
-    shared = " ".join(word for word, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    words = []
+    for first, last in zip(min(inputs).split(), max(inputs).split(), strict=False):
+        if first != last:
+            break
+        words.append(first)
+    shared = " ".join(words)
     return shared if len(shared) >= _LEAST_PREAMBLE else ""
 
 
 def _own_part(preamble: str, text: str) -> str:
     line = " ".join(text.split())
-    return f"…{line.removeprefix(preamble)}" if preamble and line.startswith(preamble) else line
+    if preamble and line.startswith(preamble):
+        return f"…{line.removeprefix(preamble)}"
+    return line
 
 
 def _summary(changes: Changes) -> str:
@@ -117,23 +130,31 @@ def _summary(changes: Changes) -> str:
         "removed": len(changes.removed),
         "turned down": len(changes.turned_down),
     }
-    parts = [(count, verb) for verb, count in counts.items() if count]
-    if not parts:
-        return "only votes change" if changes.votes else "no bullet changes"
-    (count, verb), *rest = parts
-    return ", ".join([f"{counted(count, 'bullet')} {verb}", *(f"{n:,} {verb}" for n, verb in rest)])
+    parts: list[str] = []
+    for verb, count in counts.items():
+        if count and parts:
+            parts.append(f"{count:,} {verb}")
+        elif count:
+            parts.append(f"{counted(count, 'bullet')} {verb}")
+    if parts:
+        return ", ".join(parts)
+    return "only votes change" if changes.votes else "no bullet changes"
 
 
 def _problem(scores: Scores | None) -> str | None:
-    if scores and scores.verdict is Comparison.WORSE:
-        return f"the score fell from {scores.before:.2f} to {scores.after:.2f}, beyond noise"
-    if scores and not scores.pairs and not scores.failures:
+    """Return why the change should not be merged, if the scores give a reason."""
+    if scores is None:
+        return None
+    if not scores.pairs and not scores.failures:
         return (
             "every sample stands in the playbook as an example, so none is left to judge the "
             "change by; use samples that were not learned from"
         )
-    if scores and scores.verdict is Comparison.UNJUDGED:
-        errors, total = [*scores.failures, *scores.caused], len(scores.failures) + len(scores.pairs)
+    if scores.verdict is Comparison.WORSE:
+        return f"the score fell from {scores.before:.2f} to {scores.after:.2f}, beyond noise"
+    if scores.verdict is Comparison.UNJUDGED:
+        errors = [*scores.failures, *scores.caused]
+        total = len(scores.failures) + len(scores.pairs)
         return (
             f"too many calls failed to judge the change, on {len(errors)} of {total} samples; "
             f"the first: {errors[0]}"

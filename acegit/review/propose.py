@@ -15,7 +15,7 @@ _START, _END = "<!-- acegit review -->", "<!-- end of acegit review -->"
 _OUR_TITLE = "Playbook "
 
 
-class Proposal(NamedTuple):
+class Proposed(NamedTuple):
     review: Review
     url: str | None
     """None on a forge where a person has to open the pull request."""
@@ -27,7 +27,7 @@ def propose(
     base: str | None,
     review: Callable[[str, str], Review],
     notify: Callable[[str], None],
-) -> Proposal | None:
+) -> Proposed | None:
     """Open or update the pull request, or return None if there is nothing to propose.
 
     `review` takes the base's commit and the branch's.
@@ -35,14 +35,17 @@ def propose(
     git = remote.git
     branch = branch.removeprefix("refs/heads/")
     is_name = git.try_run("check-ref-format", f"refs/heads/{branch}") is not None
-    if not (tip := is_name and git.find(f"refs/heads/{branch}")):
+    tip = git.find(f"refs/heads/{branch}") if is_name else None
+    if not tip:
         raise GitError(f"there is no branch {branch}; `acegit branches` lists the unmerged ones")
     target = base or remote.default_branch
     if branch == target:
         raise GitError(f"{branch} is the branch that a pull request would go into; name another")
-    if not (target_tip := remote.fetch_branch(target)):
+    target_tip = remote.fetch_branch(target)
+    if not target_tip:
         raise GitError(f"{remote.name} has no branch {target}; push it first, or use --base")
-    if not (pushed := push_run(remote, branch, tip, target_tip, notify)):
+    pushed = push_run(remote, branch, tip, target_tip, notify)
+    if not pushed:
         notify(f"{remote.name}/{target} has all that {branch} holds; nothing to propose")
         return None
     branch, tip, remark = pushed
@@ -55,7 +58,7 @@ def propose(
             f"{unknown}. Open a pull request from {branch} into {target}{where}, "
             "with this review as its description:"
         )
-        return Proposal(review(target_tip, tip), None)
+        return Proposed(review(target_tip, tip), None)
     except ForgeError as error:
         raise ForgeError(f"{branch} is pushed, but has no pull request yet: {error}") from None
     if pull and pull.base != target:
@@ -64,7 +67,7 @@ def propose(
     written = review(target_tip, tip)
     if remark:
         written = replace(written, markdown=f"> {remark}\n\n{written.markdown}")
-    return Proposal(written, _publish(forge, branch, target, written, notify).url)
+    return Proposed(written, _publish(forge, branch, target, written, notify).url)
 
 
 def comment(forge: Forge, number: int, subject: str, review: Review) -> str:
@@ -78,13 +81,21 @@ def _publish(
     ours = f"{_START}\n{review.markdown}\n{_END}"
     # Asked again, because scoring takes long enough for a person to edit the description.
     pull = forge.open_pull_of(branch)
-    if pull is None and (pull := forge.create(branch, target, review.title, ours)):
-        notify(f"opened pull request {pull.number}")
-        return pull
-    if not (pull := pull or forge.open_pull_of(branch)):
+    if pull is None:
+        created = forge.create(branch, target, review.title, ours)
+        if created:
+            notify(f"opened pull request {created.number}")
+            return created
+        # Another job opened one in the meantime.
+        pull = forge.open_pull_of(branch)
+    if pull is None:
         raise ForgeError(f"the forge says that {branch} has a pull request, but lists none")
     above, started, rest = pull.body.partition(_START)
-    body = above + ours + rest.partition(_END)[2] if started else f"{above}\n\n{ours}".lstrip()
+    if started:
+        below = rest.partition(_END)[2]
+        body = above + ours + below
+    else:
+        body = f"{above}\n\n{ours}".lstrip()
     title = review.title if pull.title.startswith(_OUR_TITLE) else pull.title
     if (title, body) == (pull.title, pull.body):
         notify(f"pull request {pull.number} is up to date")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from acegit.data.load import Data
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError, ModelError
 from acegit.evaluate.comparison import Scores
@@ -13,11 +14,10 @@ from acegit.evaluate.tasks import TaskOptions
 from acegit.models.choose import Models
 from acegit.options import spell
 from acegit.playbook.snapshot import Snapshot
-from acegit.review.changes import Changes
-from acegit.review.meaning import Judged, judge_lessons
+from acegit.review.changes import Changes, compare
+from acegit.review.meaning import PairFindings, compare_lessons
 from acegit.review.options import ReviewOptions
-from acegit.review.page import Review, joined
-from acegit.review.run import compare, write_review
+from acegit.review.page import LONGEST, Review, joined, write_review
 from acegit.review.scoring import require_base_graders, score
 from acegit.store.git.command import Git
 from acegit.store.store import Store
@@ -35,53 +35,60 @@ class Reviewer:
         options: ReviewOptions,
         evaluate_side: Evaluate = lambda harness, book, some, _: evaluate(harness, book, some),
     ) -> None:
-        data, train = options.data, options.train
-        self.git, self.playbook = git, playbook
-        self._tasks, self._tolerance, self._evaluate = tasks, options.tolerance, evaluate_side
-        self._contradictions = options.contradictions
-        items = data if isinstance(data, list | tuple) else [data]
-        self._files = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
+        self.git = git
+        self.playbook = playbook
+        self._tasks = tasks
+        self._options = options
+        self._evaluate = evaluate_side
         # Read now, so that a mistyped name stops `propose` before it pushes.
-        self._held_out = [] if data is None else tasks.samples(data)
-        self._trained_on = [] if train is None else tasks.samples(train, whole=True)
+        self._held_out: list[Sample] = []
+        self._trained_on: list[Sample] = []
+        if options.data is not None:
+            self._held_out = tasks.samples(options.data)
+        if options.train is not None:
+            self._trained_on = tasks.samples(options.train, whole=True)
 
     def review(self, base: str, head: str) -> Review:
-        books = compare(self.git, self.playbook, base, head)
-        changed = [changes.after.name for changes in books if changes.touched]
+        playbooks = compare(self.git, self.playbook, base, head)
+        changed = [changes.after.name for changes in playbooks if changes.touched]
         if self._held_out and len(changed) > 1:
             raise AcegitError(
                 f"{spell('data')} scores one playbook; choose with -p: {', '.join(changed)}"
             )
-        samples = [*self._trained_on, *self._held_out]
-        return joined(
-            [
-                write_review(one, self._scores(one), samples, self._judged(one), sharing=len(books))
-                for one in books
-            ]
-        )
+        samples = self._trained_on + self._held_out
+        longest = LONGEST // len(playbooks)
+        reviews = []
+        for changes in playbooks:
+            scores = self._scores(changes)
+            findings = self._findings(changes)
+            reviews.append(write_review(changes, scores, samples, findings, longest))
+        return joined(reviews)
 
     def _scores(self, changes: Changes) -> Scores | None:
-        samples, base, tasks = self._held_out, changes.base, self._tasks
+        samples, tasks = self._held_out, self._tasks
         if not samples or not changes.touched:
             return None
-        require_base_graders(self.git, changes, tasks.roles, tasks.folder, self._files)
-        harness = tasks.harness(Store(self.git, base.name), base, samples)
+        require_base_graders(
+            self.git, changes, tasks.roles, tasks.folder, _file_names(self._options.data)
+        )
+        harness = tasks.harness(Store(self.git, changes.base.name), changes.base, samples)
         evaluate_side = partial(self._evaluate, harness)
-        return score(changes, scorable(harness, samples), evaluate_side, self._tolerance)
+        return score(changes, scorable(harness, samples), evaluate_side, self._options.tolerance)
 
-    def _judged(self, changes: Changes) -> Judged | None:
+    def _findings(self, changes: Changes) -> PairFindings | None:
         """Return what the base's judge model says about the new lessons, if it is asked."""
-        if self._contradictions is False or not changes.written:
+        wanted = self._options.contradictions
+        if wanted is False or not changes.written:
             return None
         base, choice = changes.base, self._tasks.models
         try:
             model = Models.choose(choice, base.settings, self.git.config).of("judge")
         except ModelError as error:
-            return Judged(error=str(error))
+            return PairFindings(error=str(error))
         # The embedded model is a large download, and slow: it is never started unasked.
-        if model.embedded and not (self._contradictions or choice.model or choice.judge):
+        if model.embedded and not (wanted or choice.model or choice.judge):
             return None
-        return judge_lessons(
+        return compare_lessons(
             self.git.state,
             model,
             base,
@@ -90,3 +97,9 @@ class Reviewer:
             [r.bullet for i, r in changes.rejected.items() if i not in changes.written],
             self._tasks.notify,
         )
+
+
+def _file_names(data: Data | None) -> list[str]:
+    """Return the paths among the data, which may also be rows."""
+    items = data if isinstance(data, list | tuple) else [data]
+    return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]

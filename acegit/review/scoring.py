@@ -21,6 +21,8 @@ from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.read import package_templates
 
+_LONGEST_FILE_NAME = 255
+
 
 def score(
     changes: Changes,
@@ -36,16 +38,20 @@ def score(
         return Scores((), leaked=len(leaked))
     try:
         before = evaluate(now, samples, "before")
-        after = evaluate(then, samples, "after") if before.n else before
+        if before.n == 0:
+            return Scores((), tuple(_first_error(trials) for trials in before.by_task))
+        after = evaluate(then, samples, "after")
     except ModelError as error:
         # The bullets are still worth a review, and the pull request worth opening.
         return Scores((), (str(error),) * len(samples))
-    pairs, failures = [], []
+    pairs = []
+    failures = []
     for old, new in zip(before.by_task, after.by_task, strict=True):
-        if pair := paired(old, new):
+        pair = paired(old, new)
+        if pair:
             pairs.append(pair)
         else:
-            failures.append(old[0].error or "no score")
+            failures.append(_first_error(old))
     return Scores(tuple(pairs), tuple(failures), tolerance, before.trials, len(leaked))
 
 
@@ -55,7 +61,8 @@ def sides_to_score(base: Snapshot, served: Snapshot) -> tuple[Snapshot, Snapshot
     The change supplies the context and nothing else that reaches a model.
     """
     prompts = dict(base.templates)
-    if (new_context := served.templates[CONTEXT]) != base.templates[CONTEXT]:
+    new_context = served.templates[CONTEXT]
+    if new_context != base.templates[CONTEXT]:
         # A Generator's prompt that prints the bullets itself would hide the new context.
         for name, packaged in package_templates().items():
             if name.startswith("generator") and "context" not in prompts[name]:
@@ -72,65 +79,89 @@ def paired(old: Sequence[Outcome], new: Sequence[Outcome]) -> Paired | None:
 
     Each failure that the change has beyond the base's scores 0.
     """
-    before, after = ([o.score for o in side if o.score is not None] for side in (old, new))
+    before = [outcome.score for outcome in old if outcome.score is not None]
+    after = [outcome.score for outcome in new if outcome.score is not None]
     if not before:
         return None
-    caused = max(0, len(before) - len(after))
-    after += [0.0] * caused
-    error = next(o.error or "no score" for o in new if o.score is None) if caused else ""
+    error = ""
+    if len(after) < len(before):
+        error = _first_error(new)
+        after += [0.0] * (len(before) - len(after))
     # Show the trials that differ most, in the direction in which the task moved.
-    first, second = (max, min) if fmean(after) < fmean(before) else (min, max)
+    fell = fmean(after) < fmean(before)
     return Paired(
         old[0].sample,
         fmean(before),
         fmean(after),
-        _answer(first, old),
-        _answer(second, new),
+        _answer(old, best=fell),
+        _answer(new, best=not fell),
         error,
         tuple(before),
         tuple(after),
     )
 
 
-def _answer(pick: Callable[..., Outcome], trials: Sequence[Outcome]) -> str:
+def _first_error(trials: Sequence[Outcome]) -> str:
+    return next((outcome.error for outcome in trials if outcome.error), "no score")
+
+
+def _answer(trials: Sequence[Outcome], *, best: bool) -> str:
+    """Return the answer of the best trial, or of the worst."""
     scored = [outcome for outcome in trials if outcome.score is not None]
     if not scored:
         return "(the call failed)"
-    outcome = pick(scored, key=lambda o: o.score)
-    return "(the agent crashed)" if outcome.crashed else outcome.answer or ""
+    shown = sorted(scored, key=lambda outcome: outcome.score or 0, reverse=best)[0]
+    if shown.crashed:
+        return "(the agent crashed)"
+    return shown.answer or ""
 
 
 def require_base_graders(
     git: Git, changes: Changes, roles: HarnessOptions, folder: Path, data: Sequence[str]
 ) -> None:
     """Refuse if the data, the judge or the agent on disk is the change's version of it."""
-    files = {os.path.realpath(f) for f in _named_files(git, changes, roles, folder, data)}
-    used = {file: git.text("hash-object", "--", file) for file in files if Path(file).is_file()}
+    blobs = {}
+    for file in _named_files(git, changes, roles, folder, data):
+        real = os.path.realpath(file)
+        if Path(real).is_file():
+            blobs[real] = git.text("hash-object", "--", real)
     for path, _, theirs in objects.edits(git, changes.before.commit, changes.after.commit):
         if not theirs or path.startswith(changes.lesson_folders):
             continue
-        # By content too: the change may be checked out in another work tree, or be a copy.
-        here = used.get(os.path.realpath(git.root / path)) if git.root else None
-        if blob := here or (theirs.id if theirs.id in used.values() else None):
-            in_base = objects.listing(git, changes.base.commit, path).get(path)
-            if not in_base or in_base.id != blob:
-                raise AcegitError(
-                    f"the change edits {path}, which would then grade it; "
-                    "check out the base and review from there"
-                )
+        used = blobs.get(os.path.realpath(git.root / path)) if git.root else None
+        if used is None and theirs.id in blobs.values():
+            # The change is checked out in another work tree, or the file was copied.
+            used = theirs.id
+        if used is None:
+            continue
+        in_base = objects.listing(git, changes.base.commit, path).get(path)
+        if not in_base or in_base.id != used:
+            raise AcegitError(
+                f"the change edits {path}, which would then grade it; "
+                "check out the base and review from there"
+            )
 
 
 def _named_files(
     git: Git, changes: Changes, roles: HarnessOptions, folder: Path, data: Sequence[str]
 ) -> Iterator[Path]:
-    commands = f"{roles.judge_command or ''} {roles.agent_command or ''}"
-    words = re.sub("[\"']", "", commands).split()
-    for name in (*data, *words, roles.rubric or ""):
-        if len(os.fsencode(name)) < 256 or name in data:  # A rubric may be the text itself.
-            yield folder / (Path(name).expanduser() if name.startswith("~/") else name)
+    """Yield every path that the options may name. Not all of them exist."""
     for name in data:
-        yield from (folder / Path(name).expanduser()).rglob("*")
-    functions = [(folder, name_of(f)) for f in (roles.scorer, roles.judge, roles.agent) if f]
-    for home, function in (*functions, (git.root or folder, changes.base.settings.scorer)):
-        module = function.rpartition(":")[0]
-        yield from (home / module, home / f"{module.replace('.', '/')}.py")
+        path = folder / Path(name).expanduser()
+        yield path
+        yield from path.rglob("*")
+    commands = f"{roles.judge_command or ''} {roles.agent_command or ''}"
+    for word in (*re.sub("[\"']", "", commands).split(), roles.rubric or ""):
+        if len(os.fsencode(word)) > _LONGEST_FILE_NAME:
+            continue  # A rubric may be the text itself.
+        yield Path(word).expanduser() if word.startswith("~/") else folder / word
+    for function in (roles.scorer, roles.judge, roles.agent):
+        if function:
+            yield from _module_files(folder, name_of(function))
+    yield from _module_files(git.root or folder, changes.base.settings.scorer)
+
+
+def _module_files(folder: Path, function: str) -> list[Path]:
+    """Return where `file.py:function` or `package.module:function` may be defined."""
+    module = function.rpartition(":")[0]
+    return [folder / module, folder / f"{module.replace('.', '/')}.py"]

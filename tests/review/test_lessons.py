@@ -6,7 +6,7 @@ import pytest
 
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Add, Delta, Remove, Vote
-from acegit.review.meaning import Related, pairs_to_compare
+from acegit.review.meaning import RelatedBullets, pairs_to_compare
 from acegit.store.apply import apply
 from tests.support.forges import learned
 from tests.support.repo import BULLETS, SETTINGS
@@ -109,6 +109,6 @@ def test_a_lesson_is_compared_with_the_pinned_and_the_closest_bullets(tmp_path):
     living = [Bullet(f"b{n}", f"Rule about topic{n}.") for n in range(50)]
     new = Bullet("new", "Never mind topic7.")
     living += [Bullet("law", LAW, pinned=True), new]
-    pairs = pairs_to_compare([new], living, [], Related(tmp_path, print, embed=False))
+    pairs = pairs_to_compare([new], living, [], RelatedBullets(tmp_path, print, embed=False))
     assert [pair.other.id for pair in pairs[:2]] == ["law", "b7"]
     assert len(pairs) == 4

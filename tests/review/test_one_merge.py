@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from acegit import AcegitError, Playbook
 from acegit.playbook.render import render
-from acegit.review.run import compare
+from acegit.review.changes import compare
 from tests.support.deltas import add, remove, update, vote
 from tests.support.repo import BULLETS, SETTINGS, Repo
 

@@ -27,11 +27,12 @@ class Address:
 
 
 def parse_remote(url: str, root: str | None = None) -> Address | None:
-    """None for a folder, or for anything else that does not end in `owner/name`.
+    """Return the repository's address, or None if the URL does not end in `owner/name`.
 
     `root` is where the forge's web pages are, for an SSH remote that does not give it away.
     """
-    if "://" not in url and (short := _SCP.fullmatch(url)):
+    short = _SCP.fullmatch(url)
+    if short and "://" not in url:
         url = f"ssh://{short['host']}/{short['path']}"
     try:
         parts = urlsplit(url)
@@ -55,13 +56,13 @@ def parse_remote(url: str, root: str | None = None) -> Address | None:
 
 
 def origin(url: str) -> str:
-    """Scheme, host and port: what two URLs must share before one gets the other's token."""
+    """Return the scheme, host and port. A token only goes to URLs that share all three."""
     parts = urlsplit(url)
     return _site(parts.scheme, parts.hostname or "", parts.port)
 
 
 def without_login(text: str) -> str:
-    """For showing a URL, or what git said about one."""
+    """Remove the user name and password from each URL in the text."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 

@@ -58,8 +58,9 @@ class Forge:
 
     @classmethod
     def at(cls, git: Git, address: Address) -> "Forge | None":
-        """None if the host is none of GitHub, Gitea and Forgejo."""
-        if (root := api_root(address)) is None:
+        """Return the forge at this address, or None if it is not GitHub, Gitea or Forgejo."""
+        root = api_root(address)
+        if root is None:
             return None
         github = not root.endswith("/api/v1")
         return cls(Api(root, find_token(git, address, github=github)), address, github=github)
@@ -84,7 +85,7 @@ class Forge:
         return next((pull for pull in pulls if pull.branch == branch), None)
 
     def create(self, branch: str, base: str, title: str, body: str) -> Pull | None:
-        """None if the branch has an open pull request already."""
+        """Open a pull request. Returns None if the branch has an open one already."""
         fields = {"head": branch, "base": base, "title": title, "body": body}
         try:
             return _pull(self._api.call("POST", f"{self._repo}/pulls", fields))
@@ -163,19 +164,27 @@ class Forge:
     def _gitea_reviews(self, path: str) -> Iterator[Any]:
         # This list has no links to further pages.
         for page in count(1):
-            if not (reviews := self._api.call("GET", f"{path}/reviews?limit=50&page={page}")):
+            reviews = self._api.call("GET", f"{path}/reviews?limit=50&page={page}")
+            if not reviews:
                 return
             yield from reviews
 
     def _review_comment(self, data: Any) -> ReviewComment:
-        thread = (
-            (data.get("in_reply_to_id") or data["id"],)
-            if self._github
-            else (data["path"], data["position"], data["original_position"])
+        thread: tuple[Any, ...]
+        if self._github:
+            thread = (data.get("in_reply_to_id") or data["id"],)
+        else:
+            thread = (data["path"], data["position"], data["original_position"])
+        return ReviewComment(
+            id=data["id"],
+            author=_login(data),
+            by_bot=_by_bot(data),
+            body=data["body"],
+            path=data["path"],
+            commit=data["commit_id"],
+            thread=thread,
+            resolved=bool(data.get("resolver")),
         )
-        said = data["body"], data["path"], data["commit_id"]
-        resolved = bool(data.get("resolver"))
-        return ReviewComment(data["id"], _login(data), _by_bot(data), *said, thread, resolved)
 
     def _await_first_push(self) -> None:
         """Gitea notes a push in the background, and an empty repository has no pull requests."""
@@ -194,10 +203,11 @@ def _by_bot(comment: Any) -> bool:
 
 
 def api_root(address: Address) -> str | None:
-    """Asks an unknown host what it is. No token goes with the question."""
+    """Return the address of the host's API. An unknown host is asked, without a token."""
     if is_github_cloud(address):
         return f"https://api.{address.host}"
-    if runs_on(address) and (given := os.environ.get("GITHUB_API_URL")):
+    given = os.environ.get("GITHUB_API_URL")
+    if given and runs_on(address):
         return given.rstrip("/")
     if address.host in _OTHERS:
         return None

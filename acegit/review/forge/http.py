@@ -41,7 +41,7 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Response:
+class ForgeReply:
     status: int
     headers: Mapping[str, str]
     data: Any
@@ -57,16 +57,17 @@ class _ForgeRetry(Retry):
         return status_code in (403, 429) or (status_code >= 500 and method != "POST")
 
     def get_retry_after(self, response: BaseHTTPResponse) -> float | None:
-        reset = response.headers.get("X-RateLimit-Reset", "")
-        spent = response.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal()
-        usual = _USUAL_WAIT if response.status == 429 else None
         asked = super().get_retry_after(response)
-        return (
-            (max(0, int(reset) - time.time()) + 1 if spent else usual) if asked is None else asked
-        )
+        if asked is not None:
+            return asked
+        reset = response.headers.get("X-RateLimit-Reset", "")
+        if response.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
+            return max(0, int(reset) - time.time()) + 1
+        return _USUAL_WAIT if response.status == 429 else None
 
     def increment(self, *args: Any, **kwargs: Any) -> "_ForgeRetry":
-        if (response := kwargs.get("response")) is not None:
+        response = kwargs.get("response")
+        if response is not None:
             wait = self.get_retry_after(response)
             if wait is None and response.status == 403:
                 raise MaxRetryError(kwargs["_pool"], None)
@@ -83,16 +84,18 @@ class _Adapter(HTTPAdapter):
 
     def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
         host, pool = super().build_connection_pool_key_attributes(*args, **kwargs)
-        secure = {"ssl_context": ssl.create_default_context()} if host["scheme"] == "https" else {}
-        return host, {**pool, **secure}
+        if host["scheme"] != "https":
+            return host, pool
+        return host, {**pool, "ssl_context": ssl.create_default_context()}
 
 
-def send(method: str, url: str, body: Any = None, token: Token | None = None) -> Response:
+def send(method: str, url: str, body: Any = None, token: Token | None = None) -> ForgeReply:
     """Return the reply to one request, whatever its status. Redirects are not followed."""
 
     def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
         # Always given, so that requests does not send a login from ~/.netrc.
-        request.headers.update({"Authorization": token.header} if token else {})
+        if token:
+            request.headers["Authorization"] = token.header
         return request
 
     tries = _ATTEMPTS - 1 if token else 0
@@ -118,7 +121,7 @@ def send(method: str, url: str, body: Any = None, token: Token | None = None) ->
         data = json.loads(content)
     except (ValueError, RecursionError):
         data = None
-    return Response(
+    return ForgeReply(
         reply.status_code, reply.headers, data, reply.links.get("next", {}).get("url", "")
     )
 
@@ -147,7 +150,7 @@ class Api:
                 return
             rest = following
 
-    def _request(self, method: str, url: str, body: object) -> Response:
+    def _request(self, method: str, url: str, body: object) -> ForgeReply:
         for _ in range(_ATTEMPTS):
             reply = send(method, url, body, self._token)
             if reply.status < 300 and reply.data is not None:
@@ -166,7 +169,7 @@ class Api:
                 break
         raise self._refusal(method, url, reply)
 
-    def _refusal(self, method: str, url: str, reply: Response) -> ForgeError:
+    def _refusal(self, method: str, url: str, reply: ForgeReply) -> ForgeError:
         said = one_line(_complaint(reply).replace(self._token.secret, "***"), 300)
         token = f"the token from {self._token.source}"
         hint = {
@@ -181,11 +184,13 @@ class Api:
         )
 
 
-def _complaint(reply: Response) -> str:
+def _complaint(reply: ForgeReply) -> str:
     if not isinstance(reply.data, dict):
         return "a reply that is not the API's"
-    details = [
-        e.get("message") or f"{e.get('field')} is {e.get('code')}" if isinstance(e, dict) else e
-        for e in reply.data.get("errors") or ()
-    ]
-    return ": ".join(str(part) for part in (reply.data.get("message", ""), *details))
+    parts = [reply.data.get("message", "")]
+    for error in reply.data.get("errors") or ():
+        if isinstance(error, dict):
+            parts.append(error.get("message") or f"{error.get('field')} is {error.get('code')}")
+        else:
+            parts.append(error)
+    return ": ".join(map(str, parts))

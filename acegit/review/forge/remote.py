@@ -17,7 +17,7 @@ class Remote:
 
     @classmethod
     def named(cls, git: Git, name: str | None) -> "Remote":
-        """Without a name: origin, or the only one."""
+        """Return the remote of this name. Without a name, that is origin or the only one."""
         names = git.text("remote").split()
         name = name or (names[0] if len(names) == 1 else "origin")
         if name not in names:
@@ -33,9 +33,10 @@ class Remote:
         return parse_remote(self.git.text("remote", "get-url", self.name), root)
 
     def forge(self) -> Forge:
-        if self.address and (forge := Forge.at(self.git, self.address)):
-            return forge
-        raise UnknownForge(f"{self.name} is not on GitHub, Gitea or Forgejo")
+        forge = Forge.at(self.git, self.address) if self.address else None
+        if forge is None:
+            raise UnknownForge(f"{self.name} is not on GitHub, Gitea or Forgejo")
+        return forge
 
     @cached_property
     def default_branch(self) -> str:
@@ -45,7 +46,7 @@ class Remote:
         raise GitError(f"{self.name} has no default branch; push one first, or name it with --base")
 
     def fetch_branch(self, branch: str) -> str | None:
-        """The commit that the branch has there now, or None if there is no such branch."""
+        """Fetch a branch and return its commit, or None if the remote has no such branch."""
         ref, copy = f"refs/heads/{branch}", f"refs/remotes/{self.name}/{branch}"
         if ref not in self._run("ls-remote", self.name, ref).split():
             return None
@@ -53,7 +54,7 @@ class Remote:
         return self.git.resolve(copy)
 
     def fetch(self, *refspecs: str) -> None:
-        """With all their history: a merge base, and what was reverted, may lie anywhere in it."""
+        """Fetch with all history: a merge base, and what was reverted, may lie anywhere in it."""
         depth = ["--unshallow"] if self.git.shallow else []
         self._run("fetch", "--quiet", "--no-tags", *depth, self.name, *refspecs)
 

@@ -22,7 +22,8 @@ Found = tuple[str, str, str]
 
 def find_token(git: Git, address: Address, *, github: bool) -> Token:
     for source, user, secret in _candidates(git, address, github):
-        if not (secret := secret.strip()):
+        secret = secret.strip()
+        if not secret:
             continue
         # http.client would quote a header that it cannot send, token and all, in its error.
         if not (secret.isascii() and secret.isprintable()):
@@ -55,24 +56,30 @@ def _candidates(git: Git, address: Address, github: bool) -> Iterator[Found]:
         yield name, "", os.environ.get(name, "")
     user = address.user if address.password else ""
     yield "the remote's URL", user, address.password
-    yield ("`gh auth token`", "", _from_gh(address)) if github else ("tea", "", _from_tea(address))
+    if github:
+        yield "`gh auth token`", "", _from_gh(address)
+    else:
+        yield "tea", "", _from_tea(address)
     yield _from_helper(git, address)
 
 
 def _variables(address: Address, github: bool) -> list[str]:
+    """Return the environment variables that may hold a token for this host."""
     if runs_on(address) or (is_github_cloud(address) and "GITHUB_SERVER_URL" not in os.environ):
         general = ["GH_TOKEN", "GITHUB_TOKEN"]
     else:
         general = []
     if is_github_cloud(address):
         return general
-    own, bound_to = (
-        (["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"], "GH_HOST")
-        if github
-        else (["GITEA_TOKEN", "FORGEJO_TOKEN"], "GITEA_SERVER_URL")
-    )
-    place = os.environ.get(bound_to)
-    return (own if not place or _same(place, address) else []) + general
+    if github:
+        own = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
+        bound_to = os.environ.get("GH_HOST")
+    else:
+        own = ["GITEA_TOKEN", "FORGEJO_TOKEN"]
+        bound_to = os.environ.get("GITEA_SERVER_URL")
+    if bound_to and not _same(bound_to, address):
+        return general
+    return own + general
 
 
 def _same(place: str, address: Address) -> bool:
@@ -84,7 +91,8 @@ def _same(place: str, address: Address) -> bool:
 
 
 def _from_gh(address: Address) -> str:
-    if not (gh := shutil.which("gh")):
+    gh = shutil.which("gh")
+    if not gh:
         return ""
     # gh would answer from these variables, which were just found to be for another host.
     kept = {
