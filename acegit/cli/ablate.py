@@ -45,7 +45,7 @@ def command(
     setup = tasks.setup(store, book, data)
     with counting(setup) as trials:
         result = run_ablation(store, book, setup, trials, calls, branch, tell)
-    effects = result.effects
+    effects = [effect.rounded() for effect in result.effects]
     entries = {entry.id: entry for entry in book.entries}
     if as_json:
         say_json([_fields(effect, entries[effect.id]) for effect in effects])
@@ -56,7 +56,8 @@ def command(
     proven = [effect.id for effect in effects if effect.harmful]
     note(f"Proven harmful: {', '.join(proven) or 'none'}")
     loose = [i for i in proven if not entries[i].pinned]
-    if pinned := [i for i in proven if i not in loose]:
+    pinned = [i for i in proven if entries[i].pinned]
+    if pinned:
         note(f"Pinned, so left to you: {', '.join(pinned)}")
     if branch and result.branch:
         note(f"Removed on {branch}. To review and keep that:")
@@ -72,8 +73,8 @@ def command(
 def _fields(effect: Effect, entry: Entry) -> dict[str, object]:
     return {
         "id": effect.id,
-        "effect": _rounded(effect.effect),
-        "interval": [_rounded(effect.low), _rounded(effect.high)],
+        "effect": effect.effect,
+        "interval": [effect.low, effect.high],
         "proven_harmful": effect.harmful,
         "section": entry.section,
         "content": entry.content,
@@ -83,12 +84,9 @@ def _fields(effect: Effect, entry: Entry) -> dict[str, object]:
 
 
 def _line(effect: Effect, entry: Entry) -> str:
-    size, low, high = (f"{_rounded(x):+.3f}" for x in (effect.effect, effect.low, effect.high))
     votes = f"+{entry.helpful} -{entry.harmful}"
-    text = f"[{entry.id}] {'HARMFUL ' * effect.harmful}{one_line(entry.content, 70)}"
-    return f"{size:>7}  {low} to {high}  {votes:<9}  {text}"
-
-
-def _rounded(number: float) -> float:
-    # Adding zero turns -0.0, which would read as harm, into 0.0.
-    return round(number, 3) + 0.0
+    text = one_line(entry.content, 70)
+    if effect.harmful:
+        text = f"HARMFUL {text}"
+    interval = f"{effect.low:+.3f} to {effect.high:+.3f}"
+    return f"{effect.effect:>+7.3f}  {interval}  {votes:<9}  [{entry.id}] {text}"

@@ -74,11 +74,15 @@ def _finding(result: BisectResult) -> list[str]:
             "be shown to cause it. `acegit ablate` measures every bullet."
         ]
     lines = [f"The score fell at {result.commit[:12]} {one_line(result.subject, 100)}"]
-    lines += [f"  which {result.merge[:12]} merged"] if result.merge else []
+    if result.merge:
+        lines.append(f"  which {result.merge[:12]} merged")
     for bullet_id in result.bullets:
-        old, new = result.before.bullets.get(bullet_id), result.after.bullets.get(bullet_id)
-        what = "rewrote" if old and new else "removed" if old else "added"
-        shown = new or result.before.bullets[bullet_id]
+        if bullet_id not in result.after.bullets:
+            what, shown = "removed", result.before.bullets[bullet_id]
+        elif bullet_id in result.before.bullets:
+            what, shown = "rewrote", result.after.bullets[bullet_id]
+        else:
+            what, shown = "added", result.after.bullets[bullet_id]
         lines.append(f"  {what} [{bullet_id}] {one_line(shown.content, 200)}")
     if not result.bullets:
         lines.append("  No one bullet explains it: look at its settings, templates and votes.")

@@ -34,8 +34,10 @@ def command(cli: CliContext, data: str, rev: str, as_json: bool, tasks: TaskOpti
     with closing(Progress()) as progress:
         progress.open_bar("scoring", len(setup.samples) * harness.trials)
         result = evaluate_and_save(store, book, setup, progress.scored)
-    passes = {"pass@": result.passes(any), "pass^": result.passes(all)}
-    passes = {f"{k}{result.trials}": v for k, v in passes.items() if v and result.trials > 1}
+    passes = {}
+    if result.trials > 1 and result.passes(any):
+        passes[f"pass@{result.trials}"] = result.passes(any)
+        passes[f"pass^{result.trials}"] = result.passes(all)
     if as_json:
         fields = {
             "score": result.score,

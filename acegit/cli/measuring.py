@@ -27,6 +27,7 @@ def counting(setup: EvalSetup) -> Iterator[Trials]:
 
 
 def command_line(store: Store, book: Snapshot, words: Sequence[str]) -> str:
-    """With -p, where the repository has several playbooks."""
-    several = words[0] == "acegit" and len(names_in(store.git, book.commit)) > 1
-    return shlex.join([*words[:2], *(("-p", store.name) if several else ()), *words[2:]])
+    """Return a command for the user to run, with -p if the repository has several playbooks."""
+    if words[0] == "acegit" and len(names_in(store.git, book.commit)) > 1:
+        words = [*words[:2], "-p", store.name, *words[2:]]
+    return shlex.join(words)

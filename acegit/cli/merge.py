@@ -33,7 +33,8 @@ def command(
 ) -> None:
     """Merge BRANCH into the current branch, refine the result, and refresh the exports.
 
-    A lesson that is left out is rejected, and is not learned again.
+    A lesson that is left out is rejected, and is not learned again. If BRANCH changes several
+    playbooks, only this one is merged.
     """
     from acegit.refine.merge import merge
 
@@ -61,9 +62,10 @@ def command(
 
 def _ids(given: Sequence[str], flag: str) -> list[str]:
     # An empty shell variable must not reject a whole run.
-    if ids := " ".join(given).replace(",", " ").split():
-        return ids
-    raise click.UsageError(f"{flag} needs at least one id")
+    ids = " ".join(given).replace(",", " ").split()
+    if not ids:
+        raise click.UsageError(f"{flag} needs at least one id")
+    return ids
 
 
 def _ask(store: "Store", lessons: Sequence["BranchLesson"], source: str) -> "MergeChoices":
@@ -77,19 +79,28 @@ def _ask(store: "Store", lessons: Sequence["BranchLesson"], source: str) -> "Mer
         reasoning = commits[lesson.id].reasoning if lesson.id in commits else ""
         _show(f"{number}/{len(lessons)}", lesson, reasoning)
         answer = _answer(lesson)
-        while answer == "e" and not (text := _edited(lesson)):
+        while answer == "e":
+            text = _edited(lesson)
+            if text:
+                edits[lesson.id] = text
+                break
             answer = _answer(lesson)
-        if answer == "e":
-            edits[lesson.id] = text
-        drop += [lesson.id] * (answer == "d")
-        later += [lesson.id] * (answer == "l")
+        if answer == "d":
+            drop.append(lesson.id)
+        elif answer == "l":
+            later.append(lesson.id)
     return MergeChoices(drop, later, edits)
 
 
 def _show(place: str, lesson: "BranchLesson", reasoning: str) -> None:
     bullet = lesson.after or lesson.before
     assert bullet
-    kind = "new" if not lesson.before else "changed" if lesson.after else "removed"
+    if lesson.before is None:
+        kind = "new"
+    elif lesson.after is None:
+        kind = "removed"
+    else:
+        kind = "changed"
     note(f"\n{place} [{lesson.id}] {kind}, in {one_line(bullet.section, 80)}")
     parts = {
         "Was": lesson.before.content if lesson.before and lesson.after else "",
@@ -106,7 +117,10 @@ def _show(place: str, lesson: "BranchLesson", reasoning: str) -> None:
 
 
 def _answer(lesson: "BranchLesson") -> str:
-    words = ["keep", "drop", *["edit"] * bool(lesson.after), "later", "quit"]
+    """Ask what to do with a lesson, and return the answer's first letter."""
+    words = ["keep", "drop", "edit", "later", "quit"]
+    if lesson.after is None:
+        words.remove("edit")
     allowed = click.Choice([*(word[0] for word in words), *words], case_sensitive=False)
     question = ", ".join(f"[{word[0]}]{word[1:]}" for word in words)
     try:

@@ -64,7 +64,8 @@ def command(
         note(f"warning: {warning}")
     if result.branch and dry_run:
         note("This would wait on a review branch.")
-    if errors := [pair.error for pair in result.near if pair.error]:
+    errors = [pair.error for pair in result.near if pair.error]
+    if errors:
         raise CallError(f"pairs with no verdict: {len(errors)} ({errors[0]}); run it again")
 
 

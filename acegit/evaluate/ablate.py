@@ -21,18 +21,21 @@ from acegit.store.store import Committed, Store
 from acegit.store.undo import revert_bullet
 from acegit.text import counted
 
-# In passes over the data.
-_FEWEST, _SMALL_PLAYBOOK, _MOST, _ENOUGH = 8, 15, 40, 200
-_SEARCH_SHARE = 0.72
-# In calls: enough to try one suspect, however few the samples are.
-_ONE_TRIAL = 48
+# Each in passes over the data.
+_FEWEST_PASSES = 8
+_SMALL_PLAYBOOK_PASSES = 15
+_MOST_USUAL_PASSES = 40
+_MOST_PASSES = 200
+_SCREENING_SHARE = 0.72
+"""The share of the calls that go to random halves. The rest test the suspects."""
+_CALLS_FOR_ONE_SUSPECT = 48
 
 
 class Budget(NamedTuple):
     calls: int
     samples: Sequence[Sample]
     passes: int
-    """With random halves. The calls that these leave go to trying the suspects."""
+    """How often each sample is done with a random half of the playbook."""
     leave_one_out: int
 
 
@@ -61,50 +64,53 @@ def run_ablation(
         _require_new_branch(store, branch)
     setup = without_leaked(setup, [book])
     plan = budget(book, setup.samples, calls)
-    of_all = f" of {len(setup.samples):,}" * (len(plan.samples) < len(setup.samples))
+    on_samples = counted(len(plan.samples), "sample")
+    if len(plan.samples) < len(setup.samples):
+        on_samples += f" of {len(setup.samples):,}"
     notify(
         f"Budget: at most {plan.calls:,} calls, for {counted(len(book.bullets), 'bullet')} on "
-        f"{counted(len(plan.samples), 'sample')}{of_all}. "
-        f"Leaving out one at a time would take {plan.leave_one_out:,}."
+        f"{on_samples}. Leaving out one at a time would take {plan.leave_one_out:,}."
     )
     effects = ablate(store, book, setup, plan, trials)
-    removed = branch and _remove_harm(store, book, effects, setup.title, branch)
-    return AblateResult(tuple(effects), branch if removed else None, setup.harness.models.usage)
+    if branch is not None and not _remove_harm(store, book, effects, setup.title, branch):
+        branch = None
+    return AblateResult(tuple(effects), branch, setup.harness.models.usage)
 
 
 def budget(book: Snapshot, samples: Sequence[Sample], calls: int | None = None) -> Budget:
-    """By default a fifth of leave-one-out, within what a small playbook needs and a large one."""
+    """Plan the calls. By default they are a fifth of what leaving out each bullet would take."""
     size = len(book.bullets)
     if not size:
         raise AcegitError(f"{book.name} has no bullet to measure")
-    usual = len(samples) * min(_MOST, max(_FEWEST, min(size, _SMALL_PLAYBOOK), size // 5))
+    usual_passes = max(_FEWEST_PASSES, min(size, _SMALL_PLAYBOOK_PASSES), size // 5)
+    usual = len(samples) * min(usual_passes, _MOST_USUAL_PASSES)
     most = calls or usual
-    if most < _FEWEST:
-        raise AcegitError(f"nothing can be measured in fewer than {_FEWEST} calls")
+    if most < _FEWEST_PASSES:
+        raise AcegitError(f"nothing can be measured in fewer than {_FEWEST_PASSES} calls")
     # One look at many samples tells less than several looks at a few.
-    count = min(len(samples), most // _FEWEST)
+    count = min(len(samples), most // _FEWEST_PASSES)
     chosen = [samples[i] for i in sorted(Random(0).sample(range(len(samples)), count))]
-    passes = min(_ENOUGH, 2 * round(most * _SEARCH_SHARE / count / 2))
-    return Budget(
-        calls or max(usual, passes * count + _ONE_TRIAL), chosen, passes, (size + 1) * count
-    )
+    # An even number, so that each bullet is shown in exactly half of the passes.
+    passes = min(_MOST_PASSES, 2 * round(most * _SCREENING_SHARE / count / 2))
+    if not calls:
+        most = max(usual, passes * count + _CALLS_FOR_ONE_SUSPECT)
+    return Budget(most, chosen, passes, leave_one_out=(size + 1) * count)
 
 
 def ablate(
     store: Store, book: Snapshot, setup: EvalSetup, plan: Budget, trials: Trials
 ) -> list[Effect]:
-    """The worst first. A bullet is harmful if it is shown to hurt, and more than it helps."""
+    """Return each bullet's effect, the worst first. A harmful one hurts more than it helps."""
     ids = [entry.id for entry in book.entries]
-    found = measure_effects(
-        trials, ids, partial(without, book), plan.samples, plan.passes, plan.calls
-    )
+    variant = partial(without, book)
+    found = measure_effects(trials, ids, variant, plan.samples, plan.passes, plan.calls)
     effects = [effect._replace(harmful=effect.harmful and effect.high < 0) for effect in found]
     SavedScores(store).keep_effects(setup._replace(samples=plan.samples), book, effects)
     return effects
 
 
 def _require_new_branch(store: Store, branch: str) -> None:
-    """To be asked before any call is paid for."""
+    """Refuse a name that is taken or not valid, before any call is paid for."""
     if store.git.find(f"refs/heads/{branch}"):
         raise AcegitError(f"the branch {branch} exists already; name a new one")
     open_branch(store, branch, ())
@@ -113,7 +119,7 @@ def _require_new_branch(store: Store, branch: str) -> None:
 def _remove_harm(
     store: Store, book: Snapshot, effects: Sequence[Effect], title: str, branch: str
 ) -> list[Committed]:
-    """One commit for each harmful bullet that is not pinned, so that each can be reverted."""
+    """Remove each harmful bullet that is not pinned, in a commit that can be reverted."""
 
     def removal(effect: Effect, tip: Snapshot, stamp: Stamp) -> Change:
         reason = (
@@ -123,6 +129,8 @@ def _remove_harm(
         change = revert_bullet(tip, effect.id, reason, stamp)
         return replace(change, subject=f"{change.subject} (measured harm)")
 
-    doomed = [effect for effect in effects if effect.harmful and not book.bullets[effect.id].pinned]
-    written = (store.write(partial(removal, effect), branch, book.commit) for effect in doomed)
-    return [landed for landed in written if landed]
+    harmful = [e for e in effects if e.harmful and not book.bullets[e.id].pinned]
+    if not harmful:
+        return []
+    plans = [partial(removal, effect) for effect in harmful]
+    return [landed for landed in store.write_all(plans, branch, book.commit) if landed]

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from acegit.ace.citations import cited
 from acegit.data.chat_logs import read_messages, read_policy
@@ -55,7 +56,10 @@ class OwnAgent:
     """Gives the user's agent its context, and reads its result into an attempt."""
 
     def __init__(self, run: Run, name: str, models: Models, notify: Callable[[str], None]) -> None:
-        self._run, self._name, self._models, self._notify = run, name, models, notify
+        self._run = run
+        self._name = name
+        self._models = models
+        self._notify = notify
         self._known = set[object](_KEYS)
 
     def __call__(self, book: Snapshot, sample: Sample, trial: int = 0) -> Attempt:
@@ -162,9 +166,9 @@ def _plain(value: object) -> object:
 
     def convert(item: object) -> object:
         dump = getattr(item, "model_dump", None)
-        return (
-            dump(mode="json", exclude_none=True) if dump else getattr(item, "__dict__", str(item))
-        )
+        if dump:
+            return dump(mode="json", exclude_none=True)
+        return getattr(item, "__dict__", str(item))
 
     text = json.dumps(value, default=convert, ensure_ascii=False)
     return json.loads(text.encode("utf-8", "replace"))
@@ -174,18 +178,22 @@ def _read_usage(usage: object) -> Usage:
     """Read OpenAI's or Anthropic's token counts, for one call or for a list of them."""
     if isinstance(usage, list | None):
         return sum(map(_read_usage, usage or ()), Usage())
-
-    def count(*names: str) -> int | None:
-        given = usage if isinstance(usage, dict) else {}
-        return next((max(0, int(given[n])) for n in names if given.get(n) is not None), None)
-
-    read, written = (
-        count("prompt_tokens", "input_tokens"),
-        count("completion_tokens", "output_tokens"),
-    )
-    total, calls = count("total_tokens", "tokens"), count("calls", "requests")
-    if read is written is total is calls is None:
+    given = usage if isinstance(usage, dict) else {}
+    read = _first_count(given, "prompt_tokens", "input_tokens")
+    written = _first_count(given, "completion_tokens", "output_tokens")
+    total = _first_count(given, "total_tokens", "tokens")
+    calls = _first_count(given, "calls", "requests")
+    if all(count is None for count in (read, written, total, calls)):
         raise ValueError("`usage` needs `prompt_tokens` and `completion_tokens`, or `calls`")
     if read is None:
         read = max(0, (total or 0) - (written or 0))
-    return Usage(1 if calls is None else calls, read, count("cached_tokens") or 0, written or 0)
+    if calls is None:
+        calls = 1
+    return Usage(calls, read, _first_count(given, "cached_tokens") or 0, written or 0)
+
+
+def _first_count(usage: Mapping[str, Any], *names: str) -> int | None:
+    for name in names:
+        if usage.get(name) is not None:
+            return max(0, int(usage[name]))
+    return None

@@ -36,11 +36,14 @@ _SECOND_LETTER = re.compile(r"^(?:or|and|[,/&]) ?\(?[A-Za-z]\b|(?:^| )(?:\(?[A-Z
 
 def final_answer(text: str) -> str:
     """Return the result of a worked answer, after `####` or in `\\boxed{}`. Or else the text."""
-    if marked := _LAST_LINE_MARK.search(text.rstrip()):
+    marked = _LAST_LINE_MARK.search(text.rstrip())
+    if marked:
         text = marked[1]
     _, boxed, rest = text.rpartition("\\boxed{")
+    if not boxed:
+        return text
     depth = 1
-    for brace in re.finditer("[{}]", rest if boxed else ""):
+    for brace in re.finditer("[{}]", rest):
         depth += 1 if brace[0] == "{" else -1
         if not depth:
             return rest[: brace.start()]
@@ -97,19 +100,23 @@ def letters_with_text(text: str, choices: Mapping[str, str]) -> set[str]:
 
 def picks(answer: str, letter: str, choices: Mapping[str, str]) -> bool:
     """Tell whether an answer picks this choice and no other, by its letter, its text or both."""
-    if not letter_of(answer) and (named := letters_with_text(answer, choices)):
+    named = letters_with_text(answer, choices)
+    if named and not letter_of(answer):
         return letter in named
     text = plain_text(re.sub(r"\\text(?:bf)?\{([^{}]*)\}", r"\1", answer))
     for _ in range(2):  # "The answer is option B"
-        if introduction := _INTRODUCTION.match(text):
+        introduction = _INTRODUCTION.match(text)
+        if introduction:
             text = plain_text(text[introduction.end() :])
-    if bare := letter_of(text):
-        return bare == letter
-    if named := letters_with_text(text, choices):
+    if letter_of(text):
+        return letter_of(text) == letter
+    named = letters_with_text(text, choices)
+    if named:
         return letter in named
     found = _LETTER_AND_TEXT.fullmatch(text)
     if not found or found[1].upper() != letter:
         return False
-    if named := letters_with_text(found[3], choices):
+    named = letters_with_text(found[3], choices)
+    if named:
         return letter in named
     return bool(found[2]) and not _SECOND_LETTER.search(found[3])

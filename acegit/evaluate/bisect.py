@@ -25,9 +25,12 @@ _MOST_RETRIED = 24
 _MOST_PROBES = 8
 _MOST_REPEATS = 6
 _CLEAR_DROP = 2.5
+"""In standard errors."""
 _CLEAR_LEAD = 4
+"""How many more wrong answers than right ones make a commit bad, or the other way round."""
 _SEARCHES = 3
 _FILES = "settings and templates"
+"""Stands among the ids of changed bullets for all other changes of a commit."""
 
 
 @dataclass
@@ -55,11 +58,14 @@ class BisectResult:
 
 
 def span(store: Store, good: str, bad: str) -> list[str]:
-    """The good commit, then those that changed the playbook, along first parents."""
-    first, last = store.git.resolve(good), store.git.resolve(bad)
+    """Return the good commit, then those that changed the playbook, along first parents."""
+    first = store.git.resolve(good)
+    last = store.git.resolve(bad)
     if not store.git.is_ancestor(first, last):
-        hint = "; this clone is shallow, so run `git fetch --unshallow`" * store.git.shallow
-        raise AcegitError(f"{good} is not an ancestor of {bad}{hint}")
+        problem = f"{good} is not an ancestor of {bad}"
+        if store.git.shallow:
+            problem += "; this clone is shallow, so run `git fetch --unshallow`"
+        raise AcegitError(problem)
     if not store.reader.exists(first):
         raise AcegitError(f"there is no playbook {store.name} at {good}; name a later commit")
     walk = ("rev-list", "--first-parent", "--reverse", last, f"^{first}", "--", store.folder)
@@ -73,164 +79,194 @@ def bisect(
     trials: Trials,
     notify: Callable[[str], None] = lambda notice: None,
 ) -> BisectResult:
-    setup = without_leaked(setup, [store.read(line[0]), store.read(line[-1])])
-    return _Search(store, list(line), setup, trials, notify).run()
+    """Search a `line` of commits, whose first is good and whose last is bad."""
+    good = store.read(line[0])
+    bad = store.read(line[-1])
+    setup = without_leaked(setup, [good, bad])
+    return _Search(store, list(line), setup, trials, notify).run(good, bad)
 
 
 @dataclass
 class _Search:
+    """A sample is named by its index. A probe is a sample that fell, and so can test a commit."""
+
     store: Store
     line: list[str]
     setup: EvalSetup
     trials: Trials
     notify: Callable[[str], None]
-    borders: dict[int, float] = field(default_factory=dict)
-    """For each sample that fell, the score halfway between good and bad."""
+    midpoints: dict[int, float] = field(default_factory=dict)
+    """For each sample whose score moved, the score halfway between good and bad."""
 
-    def run(self) -> BisectResult:
-        good, bad = self.store.read(self.line[0]), self.store.read(self.line[-1])
-        high = self._score(good)
-        low = self._score(bad) if len(self.line) > 1 else high
-        result = BisectResult([s for s in high if s is not None], [s for s in low if s is not None])
-        moved = {
-            index: (a + b) / 2
-            for index, (a, b) in enumerate(zip(high, low, strict=True))
-            if a is not None and b is not None and a != b
-        }
-        fell = self._real_falls(good, bad, {i: (low[i] or 0) < moved[i] for i in moved})
-        self.borders = {index: moved[index] for index in fell}
+    def run(self, good: Snapshot, bad: Snapshot) -> BisectResult:
+        at_good = self._score(good)
+        at_bad = self._score(bad) if len(self.line) > 1 else at_good
+        result = BisectResult(list(at_good.values()), list(at_bad.values()))
+        for index, score in at_good.items():
+            if index in at_bad and at_bad[index] != score:
+                self.midpoints[index] = (score + at_bad[index]) / 2
+        lower = {index for index in self.midpoints if at_bad[index] < at_good[index]}
+        fell = self._confirmed_falls(good, bad, lower)
+        if not fell:
+            return result
         result.fell = [self.setup.samples[index] for index in sorted(fell)]
-        for _ in range(_SEARCHES if fell else 0):
-            before, after, probes = self._narrow(fell[:_MOST_PROBES])
+        all_probes = fell[:_MOST_PROBES]
+        # Noise can lead a binary search astray, so its result is tested, and it may start again.
+        for _ in range(_SEARCHES):
+            before, after, probes = self._binary_search(all_probes)
             pair = self._pairing(before, after)
             if self.trials.sign_test(pair, probes, _SEARCHES / FALSE_ALARMS).confirmed:
-                result.partly = len(probes) < len(fell[:_MOST_PROBES])
+                result.partly = len(probes) < len(all_probes)
                 self._blame(result, before, after, probes)
                 break
             self.notify(f"{after.commit[:12]} does no worse than the commit before it")
         return result
 
-    def _score(self, book: Snapshot) -> list[float | None]:
+    def _score(self, book: Snapshot) -> dict[int, float]:
         scores = self.trials.scores(book, self.setup.samples)
-        given = [score for score in scores if score is not None]
-        SavedScores(self.store).keep_score(self.setup, book.commit, given)
-        self.notify(f"{book.commit[:12]} scores {fmean(given):.3f}")
+        SavedScores(self.store).keep_score(self.setup, book.commit, list(scores.values()))
+        self.notify(f"{book.commit[:12]} scores {fmean(scores.values()):.3f}")
         return scores
 
     def _pairing(self, old: Snapshot, new: Snapshot) -> Pair:
         shared = [entry.id for entry in new.entries if entry.id in old.bullets]
 
         def pair(index: int) -> tuple[Trial, Trial]:
-            gone, sample = self.trials.perturb(shared), self.setup.samples[index]
+            gone = self.trials.perturb(shared)
+            sample = self.setup.samples[index]
             return (partial(without, new, gone), sample), (partial(without, old, gone), sample)
 
         return pair
 
-    def _real_falls(self, good: Snapshot, bad: Snapshot, moved: dict[int, bool]) -> list[int]:
-        """The samples that fall again, the surest first, if they outweigh those that rise."""
-        if not any(moved.values()):
+    def _confirmed_falls(self, good: Snapshot, bad: Snapshot, lower: set[int]) -> list[int]:
+        """Repeat the samples that moved, and return those that fall again, the surest first.
+
+        Returns none of them unless the falls outweigh the rises beyond noise.
+        """
+        if not lower:
             return []
-        chosen = self.trials.chance.sample(sorted(moved), min(len(moved), _MOST_RETRIED))
+        moved = sorted(self.midpoints)
+        chosen = self.trials.chance.sample(moved, min(len(moved), _MOST_RETRIED))
         repeats: dict[int, list[float]] = {index: [] for index in chosen}
         pair = self._pairing(good, bad)
         for turn in range(1, _MOST_REPEATS + 1):
             self.trials.repeat(pair, repeats)
             change, error = net_change(list(repeats.values()))
             if change < -_CLEAR_DROP * error:
-                falls = {i: fmean(row) for i, row in repeats.items() if row and moved[i]}
-                deepest = min(falls.values(), default=0)
-                return sorted((i for i in falls if falls[i] < deepest / 2), key=falls.__getitem__)
+                means = {i: fmean(row) for i, row in repeats.items() if row and i in lower}
+                deepest = min(means.values(), default=0)
+                deep = [index for index in means if means[index] < deepest / 2]
+                return sorted(deep, key=lambda index: means[index])
             if turn > 1 and change >= 0:
                 break
         return []
 
-    def _narrow(self, probes: list[int]) -> tuple[Snapshot, Snapshot, list[int]]:
+    def _binary_search(self, probes: list[int]) -> tuple[Snapshot, Snapshot, list[int]]:
+        """Return the last good commit, the first bad one, and the probes that fail there."""
         line = list(self.line)
         while len(line) > 2:
             middle = len(line) // 2
+            commit = line[middle]
             try:
-                if not self.store.reader.exists(line[middle]):
+                if not self.store.reader.exists(commit):
                     raise InputError(self.store.folder, None, "it is not there")
-                book = self.store.read(line[middle])
-                failing = self._probe(book, probes)
+                failing = self._failing(self.store.read(commit), probes)
             except InputError as error:
-                self.notify(f"{line[middle][:12]} is passed over: {error}")
-                self.line.remove(line.pop(middle))
+                self.notify(f"{commit[:12]} is passed over: {error}")
+                line.remove(commit)
+                self.line.remove(commit)
                 continue
-            line = line[: middle + 1] if failing else line[middle:]
-            probes = failing or probes
+            if failing:
+                line = line[: middle + 1]
+                probes = failing
+            else:
+                line = line[middle:]
             left = counted(len(line) - 1, "commit")
-            self.notify(f"{book.commit[:12]} is {'bad' if failing else 'good'}; {left} left")
+            self.notify(f"{commit[:12]} is {'bad' if failing else 'good'}; {left} left")
         return self.store.read(line[0]), self.store.read(line[1]), probes
 
-    def _probe(self, book: Snapshot, probes: list[int]) -> list[int]:
-        """The probes that have fallen by this commit."""
-        lead = dict.fromkeys(probes, 0)
+    def _failing(self, book: Snapshot, probes: list[int]) -> list[int]:
+        """Return the probes that fail at this commit, repeating them until that is clear."""
+        leads = dict.fromkeys(probes, 0)  # Wrong answers minus right ones.
         ids = [entry.id for entry in book.entries]
         for turn in range(1, _MOST_REPEATS + 1):
-            dropped = [self.trials.perturb(ids if turn > 1 else ()) for _ in probes]
-            tasks = zip(dropped, (self.setup.samples[i] for i in probes), strict=True)
-            scores = self.trials.run([(partial(without, book, gone), s) for gone, s in tasks])
-            for index, score in zip(probes, scores, strict=True):
+            todo: list[Trial] = []
+            for index in probes:
+                gone = self.trials.perturb(ids) if turn > 1 else set()
+                todo.append((partial(without, book, gone), self.setup.samples[index]))
+            for index, score in zip(probes, self.trials.run(todo), strict=True):
                 if score is not None:
-                    lead[index] += 1 if score < self.borders[index] else -1
-            total, calls = sum(lead.values()), turn * len(probes)
+                    leads[index] += 1 if score < self.midpoints[index] else -1
+            total = sum(leads.values())
+            calls = turn * len(probes)
             if abs(total) >= max(_CLEAR_LEAD, calls / 2):
-                return probes if total > 0 else []
-            # Some keep falling and some keep passing: the score fell at more than one commit.
-            steady = [index for index in probes if lead[index] == turn]
-            if turn >= 3 and len(steady) * 3 >= len(probes):
-                return probes if total * 3 > calls else steady
-        return probes if sum(lead.values()) > 0 else []
+                break
+            # Some keep failing and some keep passing: the score fell at more than one commit.
+            always_wrong = [index for index in probes if leads[index] == turn]
+            if turn >= 3 and len(always_wrong) * 3 >= len(probes):
+                return probes if total * 3 > calls else always_wrong
+        return probes if sum(leads.values()) > 0 else []
 
     def _blame(
         self, result: BisectResult, before: Snapshot, after: Snapshot, probes: list[int]
     ) -> None:
+        """Fill in which of the commit's changes did the harm, and how to undo them."""
         parts = _changed(before, after)
         if len(parts) > 1:
             self.notify(f"{after.commit[:12]} makes {len(parts)} changes; trying them apart")
             samples = [self.setup.samples[index] for index in probes]
             # Enough random halves to tell each change from every other, and more for noise.
-            passes = 2 * (len(parts).bit_length() + 1 + 8 // len(samples))
-            effects = measure_effects(
-                self.trials, parts, partial(_undone, before, after), samples, passes
-            )
+            passes = 2 * (len(parts).bit_length() + 1 + _MOST_PROBES // len(samples))
+            variant = partial(_undone, before, after)
+            effects = measure_effects(self.trials, parts, variant, samples, passes)
             parts = [effect.id for effect in effects if effect.harmful]
-        result.before, result.after = before, after
+        result.before = before
+        result.after = after
         result.bullets = [part for part in parts if part != _FILES]
-        sources = {self._source(before, after, bullet_id) for bullet_id in result.bullets}
-        commit = result.commit = sources.pop() if len(sources) == 1 else after.commit
-        result.merge = after.commit if commit != after.commit else None
+        writers = {self._last_writer(before, after, bullet_id) for bullet_id in result.bullets}
+        commit = writers.pop() if len(writers) == 1 else after.commit
+        result.commit = commit
+        if commit != after.commit:
+            result.merge = after.commit
         show = ("show", "-s", "--no-show-signature", "--format=%s", commit)
         result.subject = self.store.git.text(*show)
-        undo = [self._undo(before, after, part, commit) for part in parts]
-        result.undo = list(dict.fromkeys(undo)) or [("acegit", "revert", commit[:12])]
+        commands = [self._undo(before, after, part, commit) for part in parts]
+        result.undo = list(dict.fromkeys(commands)) or [("acegit", "revert", commit[:12])]
 
-    def _source(self, before: Snapshot, after: Snapshot, bullet_id: str) -> str:
-        """Inside a merge, the commit that last wrote the bullet. That costs no call."""
+    def _last_writer(self, before: Snapshot, after: Snapshot, bullet_id: str) -> str:
+        """Return the commit inside a merge that last wrote the bullet. That costs no call."""
         between = [after.commit, f"^{before.commit}"]
         found = history.commits(self.store, between, f"bullets/{bullet_id}.yaml")
         return next((commit.id for commit in found if len(commit.parents) < 2), after.commit)
 
     def _undo(self, before: Snapshot, after: Snapshot, part: str, commit: str) -> tuple[str, ...]:
+        """Return the command that takes back one change."""
+        if part == _FILES and self.store.git.find(f"{commit}^2"):
+            return "git", "revert", "-m", "1", commit[:12]
         if part == _FILES:
-            is_merge = self.store.git.find(f"{commit}^2")
-            return ("git", "revert", *(("-m", "1") if is_merge else ()), commit[:12])
-        old, new = before.bullets.get(part), after.bullets.get(part)
-        if old is None or new is None:
-            return "acegit", "restore" if old else "revert", part
-        by_delta = new.origin != old.origin and new.origin in after.ledger.stored
-        return "acegit", "revert", new.origin if by_delta else commit[:12]
+            return "git", "revert", commit[:12]
+        if part not in before.bullets:
+            return "acegit", "revert", part
+        if part not in after.bullets:
+            return "acegit", "restore", part
+        origin = after.bullets[part].origin
+        if origin != before.bullets[part].origin and origin in after.ledger.stored:
+            return "acegit", "revert", origin
+        return "acegit", "revert", commit[:12]
 
 
 def _changed(before: Snapshot, after: Snapshot) -> list[str]:
-    old, new = ({e.id: (e.section, e.content) for e in book.entries} for book in (before, after))
-    same_files = before.settings == after.settings and before.templates == after.templates
-    return [i for i in old | new if old.get(i) != new.get(i)] + [_FILES] * (not same_files)
+    """Return the ids of the bullets that differ, and `_FILES` if anything else does."""
+    old = {entry.id: (entry.section, entry.content, entry.example) for entry in before.entries}
+    new = {entry.id: (entry.section, entry.content, entry.example) for entry in after.entries}
+    parts = [bullet_id for bullet_id in old | new if old.get(bullet_id) != new.get(bullet_id)]
+    if before.settings != after.settings or before.templates != after.templates:
+        parts.append(_FILES)
+    return parts
 
 
 def _undone(before: Snapshot, after: Snapshot, parts: Collection[str]) -> Snapshot:
-    """`after`, with these of its changes taken back."""
+    """Return `after` with these of its changes taken back."""
     bullets = dict(without(after, parts).bullets)
     bullets.update({i: bullet for i, bullet in before.bullets.items() if i in parts})
     files = before if _FILES in parts else after

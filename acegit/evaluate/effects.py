@@ -36,6 +36,12 @@ class Effect(NamedTuple):
     harmful: bool = False
     """Proven by fresh calls."""
 
+    def rounded(self) -> "Effect":
+        """Return it to three decimals, for showing."""
+        # Adding zero turns -0.0, which would read as harm, into 0.0.
+        effect, low, high = (round(x, 3) + 0.0 for x in (self.effect, self.low, self.high))
+        return self._replace(effect=effect, low=low, high=high)
+
 
 class TaskEffect(NamedTuple):
     """One bullet's effect on one task."""

@@ -16,11 +16,7 @@ from acegit.errors import AcegitError, AgentError
 from acegit.evaluate import judges
 from acegit.evaluate.agents import CrashWatch, OwnAgent, run_function, run_shell
 from acegit.evaluate.scorers import SCORERS, scorer_for
-from acegit.evaluate.user_code import (
-    Function,
-    name_of,
-    names_function,
-)
+from acegit.evaluate.user_code import Function, name_of, names_function
 from acegit.models.choose import Models
 from acegit.options import AGENT, RUN, Amount, Count, Options, Text, Value, option, spell
 from acegit.parallel import USUAL_CONCURRENCY
@@ -79,7 +75,9 @@ class HarnessOptions(Options):
         """Name the agent and the judge. A change here makes unfinished runs start over."""
         parts = self.scorer, self.agent, self.agent_command, self.judge, self.judge_command
         names = [name_of(part) if part else part for part in (*parts, self.rubric)]
-        return json.dumps(names + [f"{self.trials} trials"] * (self.trials > 1))
+        if self.trials > 1:
+            names.append(f"{self.trials} trials")
+        return json.dumps(names)
 
 
 @dataclass(frozen=True)
@@ -116,51 +114,64 @@ class Harness:
         root: Path | None = None,
         notify: Callable[[str], None] = lambda notice: None,
     ) -> "Harness":
-        """Names in `options` are looked for from `folder`, one in playbook.yaml from `root`."""
-        reason, timeout = "as asked", options.task_timeout
+        """Choose the agent and the judge.
+
+        Files that `options` name are looked for from `folder`, one in playbook.yaml from `root`.
+        """
+        timeout = options.task_timeout
+        reason = "as asked"
         if options.judge:
-            name, judge = name_of(options.judge), judges.by_function(options.judge, folder, timeout)
+            name = name_of(options.judge)
+            judge = judges.by_function(options.judge, folder, timeout)
         elif options.judge_command:
             name = options.judge_command
             judge = judges.by_command(name, folder, timeout)
         elif options.rubric:
-            name, judge = "rubric", judges.by_rubric(options.rubric, models.of("judge"), book)
+            name = "rubric"
+            judge = judges.by_rubric(options.rubric, models.of("judge"), book)
         else:
             scorer, reason = _scorer(options, book, samples, git_config)
             name = name_of(scorer)
-            judge = judges.by_scorer(scorer, folder if options.scorer else root or folder, timeout)
+            home = folder if options.scorer else root or folder
+            judge = judges.by_scorer(scorer, home, timeout)
+
         agent: Agent = partial(generate, models.of("generator"))
-        if own_agent := options.agent or options.agent_command:
-            run = (
-                run_function(own_agent, folder, timeout)
-                if options.agent
-                else run_shell(name_of(own_agent), folder, timeout)
-            )
-            agent = OwnAgent(run, name_of(own_agent), models, notify)
-        # The user's code may share files or state between calls, so it runs alone unless asked.
+        if options.agent:
+            run = run_function(options.agent, folder, timeout)
+            agent = OwnAgent(run, name_of(options.agent), models, notify)
+        elif options.agent_command:
+            run = run_shell(options.agent_command, folder, timeout)
+            agent = OwnAgent(run, options.agent_command, models, notify)
+        own_agent = isinstance(agent, OwnAgent)
+
         workers = options.concurrency or USUAL_CONCURRENCY
-        if not (options.concurrency or options.rubric or name in SCORERS):
-            judge = _one_at_a_time(judge)
-        if not options.concurrency and (own_agent or models.of("generator").embedded):
-            workers = 1
+        if not options.concurrency:
+            # The user's code may share files or state between calls, so it runs alone.
+            if not options.rubric and name not in SCORERS:
+                judge = _one_at_a_time(judge)
+            if own_agent or models.of("generator").embedded:
+                workers = 1
+        calls = 0 if own_agent else 1
+        if options.rubric:
+            calls += 1
         return cls(
             models,
             agent,
             judge,
-            not (options.judge or options.judge_command or options.rubric),
-            name,
-            reason,
-            workers,
-            options.identity + name,
-            (not own_agent) + bool(options.rubric),
-            options.trials,
-            bool(own_agent),
+            needs_label=not (options.judge or options.judge_command or options.rubric),
+            scorer=name,
+            reason=reason,
+            workers=workers,
+            identity=options.identity + name,
+            calls=calls,
+            trials=options.trials,
+            own_agent=own_agent,
             notify=notify,
         )
 
     @classmethod
     def plain(cls, models: Models, book: Snapshot, samples: Sequence[Sample] = ()) -> "Harness":
-        """The Generator and a built-in scorer. It runs none of the user's code."""
+        """Return the Generator with a built-in scorer. It runs none of the user's code."""
         written = book.settings.scorer
         name = written if written in SCORERS else scorer_for(samples)
         return cls.choose(HarnessOptions(name), models, book, samples, lambda key: None, Path())
@@ -192,7 +203,7 @@ class Harness:
             return Trajectory(sample, attempt, *self.judge(sample, attempt))
 
     def score_trace(self, book: Snapshot, trace: Sample) -> Trajectory:
-        """What a trace says happened. It is judged only if it brings no score of its own."""
+        """Return what a trace says happened. It is judged only if it has no score of its own."""
         output = trace.output or ""
         attempt = Attempt(output, bullet_ids=cited(book, output))
         if trace.score is not None or not output or not self.can_judge(trace):
@@ -210,13 +221,15 @@ def _scorer(
     samples: Sequence[Sample],
     git_config: Callable[[str], str | None],
 ) -> tuple[Function, str]:
+    """Return the scorer, and why it is that one."""
     name = options.scorer or book.settings.scorer
     if not name:
         return scorer_for(samples), "chosen from the labels"
     reason = "as asked" if options.scorer else "from playbook.yaml"
     if not isinstance(name, str):
         return name, reason
-    if (built_in := name.lower().replace("_", "-")) in SCORERS:
+    built_in = name.lower().replace("_", "-")
+    if built_in in SCORERS:
         return built_in, reason
     shown = one_line(name, 100)
     if not names_function(name):

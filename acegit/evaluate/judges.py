@@ -12,11 +12,7 @@ from acegit.data.feedback import as_text
 from acegit.data.sample import Attempt, Sample
 from acegit.errors import CallError, InputError
 from acegit.evaluate.scorers import SCORERS, score_answer
-from acegit.evaluate.user_code import (
-    Function,
-    UserFunction,
-    run_command,
-)
+from acegit.evaluate.user_code import Function, UserFunction, run_command
 from acegit.models.base import Model, Request
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import one_line, shorten
@@ -80,7 +76,8 @@ def by_rubric(rubric: str, model: Model, book: Snapshot) -> Judge:
     def read(text: str, source: str) -> Judgement:
         reply = read_object(text, source, ("score",))
         with suppress(ValueError):
-            if 0 <= (score := float(as_text(reply["score"]))) <= 1:
+            score = float(as_text(reply["score"]))
+            if 0 <= score <= 1:
                 return Judgement(score, as_text(reply.get("feedback")) or None)
         raise InputError(source, None, "`score` must be a number from 0 to 1")
 
@@ -98,6 +95,7 @@ def by_rubric(rubric: str, model: Model, book: Snapshot) -> Judge:
 
 
 def _judgement(name: str, result: object) -> Judgement:
+    """Read what the user's function returned: a score, feedback, or both."""
     score, feedback = result, None
     if isinstance(result, str):
         score, feedback = None, result
@@ -105,11 +103,12 @@ def _judgement(name: str, result: object) -> Judgement:
         score, feedback = result.get("score"), result.get("feedback")
     elif isinstance(result, tuple | list) and len(result) == 2:
         score, feedback = result
-    if score is None and as_text(feedback := feedback and str(feedback)):
-        return Judgement(None, as_text(feedback))
+    text = as_text(str(feedback)) if feedback else None
+    if score is None and text:
+        return Judgement(None, text)
     with suppress(TypeError, ValueError, OverflowError):
         if isinstance(score, SupportsFloat) and 0 <= float(score) <= 1:
-            return Judgement(float(score), as_text(str(feedback)) if feedback else None)
+            return Judgement(float(score), text)
     raise CallError(
         f"{name} returned {one_line(repr(result), 60)}; "
         "it must return a score from 0 to 1, or (score, feedback)"

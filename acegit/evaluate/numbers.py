@@ -85,10 +85,16 @@ class Quantity(NamedTuple):
 
 def only_number(text: str) -> Quantity | None:
     """Return the number if the text holds nothing else, apart from a unit."""
+    if len(text) > _TAIL:
+        return None
     plain = re.sub(r" \([^\d()]*\)\Z", "", _plain(text))
-    found = _NUMBER.match(plain) if len(text) <= _TAIL else None
-    rest = plain[found.end() :] if found else ""
-    return _number(found, text) if found and (not rest or _UNIT.fullmatch(rest)) else None
+    found = _NUMBER.match(plain)
+    if not found:
+        return None
+    rest = plain[found.end() :]
+    if rest and not _UNIT.fullmatch(rest):
+        return None
+    return _number(found, text)
 
 
 def stated_number(text: str) -> Quantity | None:
@@ -96,18 +102,21 @@ def stated_number(text: str) -> Quantity | None:
 
     Returns None if that number is only part of something, as in `2 + 3`, `1:30` or `4 or 5`.
     """
-    if number := only_number(text):
+    number = only_number(text)
+    if number:
         return number
     plain = _plain(text[-_TAIL:])
     if _SEVERAL.fullmatch(plain):
         return None
     *before, stated = _STATED.split(plain)
-    if before and "=" not in stated and (first := _NUMBER.search(stated)):
+    first = _NUMBER.search(stated)
+    if first and before and "=" not in stated:
         second = _NUMBER.search(stated, first.end())
         joined = second and _JOINED_BEFORE.search(stated[: second.start()])
         return None if joined else _number(first, text)
     for part in (re.sub(r"(?<=\s)\((?!or )[^()]*\)", "", plain), plain):
-        if found := list(_NUMBER.finditer(part)):
+        found = list(_NUMBER.finditer(part))
+        if found:
             return _number(found[-1], text)
     return None
 
@@ -138,10 +147,12 @@ def _plain(text: str) -> str:
     text = plain_text("".join(c for c in text if unicodedata.category(c) != "Sc"))
     text = re.sub(r"(?<![\w.])\*\*(?=\S)|(?<=\S)\*\*(?![\w(])|^Rs\.? ?", "", text)
     text = re.sub(r"^- (?=[\d./]+\Z)|(?<=[=:] )- (?=\d+/)", "-", text)
-    if text.casefold() in (words := _SMALL_NUMBERS.split()):
+    words = _SMALL_NUMBERS.split()
+    if text.casefold() in words:
         return str(words.index(text.casefold()))
     # An accountant's (5.00) and 5-.
-    if debit := re.fullmatch(r"\((\d+\.\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?)\)|(\d[\d.,]*)-", text):
+    debit = re.fullmatch(r"\((\d+\.\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?)\)|(\d[\d.,]*)-", text)
+    if debit:
         return "-" + (debit[1] or debit[2])
     spaced = r"(?<![\d.,])(?<!\d )\d{1,3}(?:[ ']\d{3})+(?![\d/]| \d)"
     return re.sub(spaced, lambda number: re.sub("[ ']", "", number[0]), text)
@@ -162,11 +173,25 @@ def _number(found: re.Match[str], original: str) -> Quantity | None:
         value, decimals = Fraction(written), max(0, -int(written.as_tuple().exponent))
         for word in re.findall(r"[a-z]+", (found["scale"] or "").lower()):
             value, decimals = value * _SCALES[word.removesuffix("s")], 0
-    unit = named[1].casefold() if (named := _UNIT.match(text, end)) else ""
-    unit = _UNITS.get(unit) or _UNITS.get(singular := unit.removesuffix("s"), singular)
-    symbols = {c for c in plain_signs(original[-_TAIL:]) if unicodedata.category(c) == "Sc"}
-    currency = symbols.pop() if len(symbols) == 1 else ""
-    return Quantity(-value if found["minus"] else value, decimals, unit, currency)
+    if found["minus"]:
+        value = -value
+    return Quantity(value, decimals, _unit_at(text, end), _currency(original))
+
+
+def _unit_at(text: str, position: int) -> str:
+    """Return the usual spelling of the unit that begins here, or an empty string."""
+    found = _UNIT.match(text, position)
+    if not found:
+        return ""
+    word = found[1].casefold()
+    singular = word.removesuffix("s")
+    return _UNITS.get(word) or _UNITS.get(singular, singular)
+
+
+def _currency(text: str) -> str:
+    """Return the text's currency symbol, if it has exactly one."""
+    symbols = {c for c in plain_signs(text[-_TAIL:]) if unicodedata.category(c) == "Sc"}
+    return symbols.pop() if len(symbols) == 1 else ""
 
 
 def _decimal(digits: str, power: str = "0") -> Decimal:
@@ -181,12 +206,15 @@ def _cjk_value(text: str) -> Fraction:
     """Add up a number such as 1억 2천만 or 3万5000, which counts in groups of four digits."""
     total = group = last = Fraction(0)
     for piece in re.findall(r"[\d.,]+|\S", text):
-        if (scale := _CJK_SCALES.get(piece)) is None:
+        scale = _CJK_SCALES.get(piece)
+        if scale is None:
             last = Fraction(_decimal(piece))
         elif scale < 10**4:
-            group, last = group + last * scale, Fraction(0)
+            group += last * scale
+            last = Fraction(0)
         elif group or last:
-            total, group, last = total + (group + last) * scale, Fraction(0), Fraction(0)
+            total += (group + last) * scale
+            group = last = Fraction(0)
         else:
             total *= scale
     return total + group + last

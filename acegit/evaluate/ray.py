@@ -28,7 +28,7 @@ from acegit.playbook.snapshot import Snapshot
 from acegit.text import one_line
 
 _KEY = "OPENAI_API_KEY"
-_CHOOSING = ("OPENAI_BASE_URL", "OPENAI_MODEL")
+_MODEL_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_MODEL")
 _TRUST = ("acegit.trustedUrl", "acegit.trustCode")
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class _Order:
+class _WorkerSetup:
     recipe: Recipe
     git_config: Mapping[str, str | None]
     environment: Mapping[str, str]
@@ -59,6 +59,7 @@ class _Order:
 def on_cluster(
     harness: Harness, address: str, recipe: Recipe, git_config: Callable[[str], str | None]
 ) -> Harness:
+    """Return the harness with its attempts made on the Ray cluster at `address`."""
     judging = recipe.judging
     roles = {"generator": not (judging.agent or judging.agent_command), "judge": judging.rubric}
     if any(used and harness.models.of(role).embedded for role, used in roles.items()):
@@ -67,13 +68,13 @@ def on_cluster(
         # It may have been chosen from all the labels, and a worker sees one.
         judging = replace(judging, scorer=harness.scorer)
     cluster = Cluster(address)
-    order = _Order(
+    setup = _WorkerSetup(
         replace(recipe, judging=judging, book=_portable(recipe.book)),
         {key: git_config(key) for key in _TRUST},
-        {name: os.environ.get(name, "") for name in _CHOOSING},
+        {name: os.environ.get(name, "") for name in _MODEL_VARIABLES},
         bool(os.environ.get(_KEY, "").strip()),
     )
-    shared_order = cluster.share(order)
+    shared_setup = cluster.share(setup)
     books: WeakKeyDictionary[Snapshot, object] = WeakKeyDictionary()
     lock = threading.Lock()
 
@@ -81,7 +82,7 @@ def on_cluster(
         with lock:
             if book not in books:
                 books[book] = cluster.share(_portable(book))
-        result, usage = cluster.run(_work, shared_order, books[book], sample, trial)
+        result, usage = cluster.run(_work, shared_setup, books[book], sample, trial)
         harness.models.count(usage)
         if isinstance(result, AcegitError):
             raise result
@@ -91,7 +92,7 @@ def on_cluster(
 
 
 def _portable(book: Snapshot) -> Snapshot:
-    """It renders the same, with the votes in the bullets: the ledger needs the repository."""
+    """Return the playbook with its votes in the bullets, since a ledger needs the repository."""
     bullets = {
         entry.id: book.bullets[entry.id]._replace(helpful=entry.helpful, harmful=entry.harmful)
         for entry in book.entries
@@ -104,13 +105,13 @@ _harnesses: dict[str, Harness] = {}
 
 
 def _work(
-    order: _Order, book: Snapshot, sample: Sample, trial: int
+    setup: _WorkerSetup, book: Snapshot, sample: Sample, trial: int
 ) -> tuple[Trajectory | AcegitError, Usage]:
-    recipe = order.recipe
-    name = repr((recipe.judging, recipe.choice, recipe.book.commit, order.environment))
+    recipe = setup.recipe
+    name = repr((recipe.judging, recipe.choice, recipe.book.commit, setup.environment))
     if name not in _harnesses:
         try:
-            _harnesses[name] = _rebuilt(order)
+            _harnesses[name] = _rebuilt(setup)
         except AcegitError as error:
             return AcegitError(f"on a Ray worker, in {recipe.folder}: {error}"), Usage()
     harness = _harnesses[name]
@@ -121,11 +122,14 @@ def _work(
         return error, harness.models.usage
 
 
-def _rebuilt(order: _Order) -> Harness:
-    recipe, config, own = order.recipe, order.git_config.get, dict(os.environ)
+def _rebuilt(setup: _WorkerSetup) -> Harness:
+    """Make the driver's harness again, on a worker."""
+    recipe = setup.recipe
+    config = setup.git_config.get
+    own = dict(os.environ)
     # With no key at all, the choice would fall on the embedded model.
-    key = (own.get(_KEY) or "unset-on-this-worker") if order.has_key else ""
-    os.environ.update({**order.environment, _KEY: key})
+    key = (own.get(_KEY) or "unset-on-this-worker") if setup.has_key else ""
+    os.environ.update({**setup.environment, _KEY: key})
     try:
         models = Models.choose(recipe.choice, recipe.book.settings, config)
     finally:
@@ -156,11 +160,11 @@ class Cluster:
         self._task = self._ray.remote(max_retries=_RETRIES)(_call)
 
     def share(self, value: object) -> object:
-        """Stands for `value` among the arguments of `run`, and is sent to each machine once."""
+        """Return a reference to `value` for `run`. It is sent to each machine once."""
         return self._ray.put(value)
 
     def run(self, function: Callable[..., T], *arguments: object) -> T:
-        """If its worker dies, the function runs again on another."""
+        """Call the function on a worker. If that one dies, it runs again on another."""
         try:
             result: T = self._ray.get(self._task.remote(function, *arguments))
         except self._ray.exceptions.RayError as error:
@@ -173,7 +177,7 @@ def _call(function: Callable[..., T], *arguments: object) -> T:
 
 
 def _require_listener(address: str) -> None:
-    """Ray would go on trying a mistyped address for minutes."""
+    """Fail at once for a mistyped address, which Ray would go on trying for minutes."""
     try:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname, parts.port

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from acegit.errors import AcegitError, InputError
 from acegit.evaluate.leakage import without_leaked
-from acegit.evaluate.report_page import BulletRow, Moment, ReportData, Size
+from acegit.evaluate.report_page import BulletRow, PlaybookSize, ReportData, TimelinePoint
 from acegit.evaluate.saved_scores import SavedScores
 from acegit.evaluate.tasks import EvalSetup
 from acegit.evaluate.trials import Trials
@@ -27,33 +27,31 @@ _LONGEST_REASONING = 2000
 
 
 def overview(store: Store, rev: str) -> ReportData:
+    """Gather all that the report shows."""
     book = store.read_with_rejections(rev)
     commits = history.commits(store, [book.commit])[::-1]
-    of_delta = history.delta_commits(store, book.commit)
-    deltas = Counter(commit.id for commit in of_delta.values())
-    measured = SavedScores(store)
-    ablation = measured.ablation(book)
+    commit_of_delta = history.delta_commits(store, book.commit)
+    deltas_in = Counter(commit.id for commit in commit_of_delta.values())
+    saved = SavedScores(store)
+    series = []
+    for one in reversed(saved.series().values()):
+        scores = _on_shown_commits(store, book, commits, one.by_commit)
+        if scores:
+            series.append((one.title, scores))
+    ablation = saved.ablation(book)
     effects = ablation.effects if ablation else {}
-    series = [
-        (one.title, scores)
-        for one in reversed(measured.series().values())
-        if (scores := _placed(store, book, commits, one.by_commit))
-    ]
-
-    def reasoning(origin: str) -> tuple[str, str]:
+    effects_title = f"{ablation.title}, at {ablation.commit[:12]}" if ablation else ""
+    rows = []
+    for entry in book.entries:
+        bullet = book.bullets[entry.id]
+        commit = commit_of_delta.get(bullet.origin)
+        commit_id = commit.id if commit else ""
+        reasoning = ""
         # A squash's message is about all of its lessons at once.
-        commit = of_delta.get(origin)
-        own = commit.reasoning if commit and deltas[commit.id] == 1 else ""
-        return commit.id if commit else "", shorten(own, _LONGEST_REASONING)
-
-    bullets = [(entry, book.bullets[entry.id]) for entry in book.entries]
-    return ReportData(
-        book,
-        _moments(store, book, commits, deltas),
-        series,
-        [BulletRow(e, b.why, *reasoning(b.origin), effects.get(b.id)) for e, b in bullets],
-        f"{ablation.title}, at {ablation.commit[:12]}" if ablation else "",
-    )
+        if commit and deltas_in[commit.id] == 1:
+            reasoning = shorten(commit.reasoning, _LONGEST_REASONING)
+        rows.append(BulletRow(entry, bullet.why, commit_id, reasoning, effects.get(entry.id)))
+    return ReportData(book, _timeline(store, book, commits, deltas_in), series, rows, effects_title)
 
 
 def score_history(
@@ -86,29 +84,29 @@ def score_history(
         except InputError as error:
             notify(f"{book.commit[:12]} is passed over: {error}")
         else:
-            saved.keep_score(setup, book.commit, [s for s in scores if s is not None])
+            saved.keep_score(setup, book.commit, list(scores.values()))
 
 
-def _moments(
-    store: Store, book: Snapshot, commits: Sequence[Commit], deltas: Mapping[str, int]
-) -> list[Moment]:
+def _timeline(
+    store: Store, book: Snapshot, commits: Sequence[Commit], deltas_in: Mapping[str, int]
+) -> list[TimelinePoint]:
+    """Return a point for each commit. In a long history, only some get their size."""
     mainline = set(store.git.text("rev-list", "--first-parent", book.commit).split())
-    kinds = {commit.id: _kind(commit, deltas.get(commit.id, 0)) for commit in commits}
-    most = min(_MOST_SIZES, max(_FEWEST_SIZES, _BULLETS_TO_READ // max(1, len(book.bullets))))
+    kinds = {commit.id: _kind(commit, deltas_in.get(commit.id, 0)) for commit in commits}
+    affordable = _BULLETS_TO_READ // max(1, len(book.bullets))
+    most = min(_MOST_SIZES, max(_FEWEST_SIZES, affordable))
     sized = set(_spread([i for i in kinds if kinds[i]], most // 4))
     sized.update(_spread([i for i in kinds if i in mainline], most // 4))
     sized.update(_spread([i for i in kinds if i not in sized], most - len(sized)))
-    return [
-        Moment(
-            commit.id,
-            commit.time,
-            commit.subject,
-            kinds[commit.id],
-            commit.id in mainline,
-            _size(store, commit.id) if commit.id in sized else None,
+    points = []
+    for commit in commits:
+        size = _size(store, commit.id) if commit.id in sized else None
+        on_mainline = commit.id in mainline
+        kind = kinds[commit.id]
+        points.append(
+            TimelinePoint(commit.id, commit.time, commit.subject, kind, on_mainline, size)
         )
-        for commit in commits
-    ]
+    return points
 
 
 def _kind(commit: Commit, deltas: int) -> str:
@@ -119,28 +117,29 @@ def _kind(commit: Commit, deltas: int) -> str:
     return "refine" if commit.subject.startswith("Refine") else ""
 
 
-def _size(store: Store, commit: str) -> Size | None:
+def _size(store: Store, commit: str) -> PlaybookSize | None:
     with suppress(AcegitError):
         book = store.read(commit)
-        return Size(len(book.bullets), count_tokens(render(book)))
+        return PlaybookSize(len(book.bullets), count_tokens(render(book)))
     return None
 
 
-def _placed(
+def _on_shown_commits(
     store: Store, book: Snapshot, commits: Sequence[Commit], scores: Mapping[str, T]
 ) -> dict[str, T]:
-    """A score from a commit that left the playbook alone belongs to the last that changed it."""
+    """Move each score of a commit that left the playbook alone to the last that changed it."""
     shown = {commit.id for commit in commits}
     placed = {commit: score for commit, score in scores.items() if commit in shown}
     for commit in scores.keys() - shown:
         if store.git.is_ancestor(commit, book.commit):
             last = store.git.text("rev-list", "-1", commit, "--", store.folder)
-            placed |= {last: scores[commit]} if last in shown and last not in placed else {}
+            if last in shown:
+                placed.setdefault(last, scores[commit])
     return placed
 
 
 def _spread(items: Sequence[T], most: int) -> list[T]:
-    """Evenly, from the first to the last."""
+    """Return at most `most` items, evenly spaced from the first to the last."""
     if len(items) <= most:
         return list(items)
     return [items[round(n * (len(items) - 1) / max(1, most - 1))] for n in range(most)]

@@ -22,19 +22,19 @@ from acegit.playbook.snapshot import Snapshot
 from acegit.text import count_tokens, one_line, printable
 
 
-class Size(NamedTuple):
+class PlaybookSize(NamedTuple):
     bullets: int
     tokens: int
 
 
-class Moment(NamedTuple):
+class TimelinePoint(NamedTuple):
     commit: str
     time: str
     subject: str
     kind: str
     """`merge`, `revert`, `refine`, or empty."""
     mainline: bool
-    size: Size | None
+    size: PlaybookSize | None
 
 
 class BulletRow(NamedTuple):
@@ -47,7 +47,7 @@ class BulletRow(NamedTuple):
 
 class ReportData(NamedTuple):
     book: Snapshot
-    moments: Sequence[Moment]
+    timeline: Sequence[TimelinePoint]
     series: Sequence[tuple[str, Mapping[str, tuple[float, float, float, int]]]]
     """A title, and by commit the score, its interval and its count of samples."""
     rows: Sequence[BulletRow]
@@ -63,20 +63,22 @@ class Assets(NamedTuple):
 
 def page(overview: ReportData, assets: Assets) -> str:
     book = overview.book
+    figures = {
+        "bullets": len(book.bullets),
+        "tokens of context": count_tokens(render(book)),
+        "commits": len(overview.timeline),
+    }
     effects = [row.effect for row in overview.rows if row.effect]
+    if effects:
+        figures["proven harmful"] = sum(effect.harmful for effect in effects)
+    figures["rejected"] = len(book.turned_down)
     data = json.dumps(_data(overview), separators=(",", ":"))
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(assets.page)
     return template.render(
         name=book.name,
         description=printable(book.settings.description),
         commit=book.commit,
-        figures={
-            "bullets": len(book.bullets),
-            "tokens of context": count_tokens(render(book)),
-            "commits": len(overview.moments),
-            **({"proven harmful": sum(effect.harmful for effect in effects)} if effects else {}),
-            "rejected": len(book.turned_down),
-        },
+        figures=figures,
         # Without a `<`, nothing can end the element that holds it.
         data=data.replace("<", "\\u003c"),
         assets=assets,
@@ -85,56 +87,60 @@ def page(overview: ReportData, assets: Assets) -> str:
 
 
 def _data(overview: ReportData) -> dict[str, object]:
+    """Return what the page's script draws."""
     book = overview.book
-    # One import or one delta gives many bullets the same reasoning.
-    reasonings = {text: n for n, text in enumerate({r.reasoning: None for r in overview.rows})}
-    place = {moment.commit: n for n, moment in enumerate(overview.moments)}
+    position = {point.commit: index for index, point in enumerate(overview.timeline)}
+    series = []
+    for title, scores in overview.series:
+        points = sorted((position[commit], *score) for commit, score in scores.items())
+        series.append({"title": one_line(title, 80), "points": points})
+    # One import or one delta gives many bullets the same reasoning, so each is stored once.
+    reasonings: dict[str, int] = {}
+    bullets = []
+    for row in overview.rows:
+        reasoning = reasonings.setdefault(row.reasoning, len(reasonings))
+        bullets.append(_bullet(row) | {"reasoning": reasoning})
     return {
-        "commits": [
-            {
-                "id": moment.commit[:12],
-                "day": moment.time[:10],
-                "subject": one_line(moment.subject, 90),
-                "kind": moment.kind,
-                "mainline": moment.mainline,
-                **(moment.size._asdict() if moment.size else {}),
-            }
-            for moment in overview.moments
-        ],
-        "series": [
-            {
-                "title": one_line(title, 80),
-                "points": sorted((place[commit], *score) for commit, score in scores.items()),
-            }
-            for title, scores in overview.series
-        ],
+        "commits": [_commit(point) for point in overview.timeline],
+        "series": series,
         "training": [r.score for r in book.ledger.records if r.sample and r.score is not None],
         "reasonings": list(map(printable, reasonings)),
         "effectsTitle": printable(overview.effects_title),
-        "bullets": [
-            {
-                **_shown(row.entry),
-                "why": printable(row.why),
-                "commit": row.commit[:12],
-                "reasoning": reasonings[row.reasoning],
-                **(_measured(row.effect) if row.effect else {}),
-            }
-            for row in overview.rows
-        ],
+        "bullets": bullets,
         "rejected": [
-            {**_shown(entry), "reason": printable(book.rejected[entry.id].reason)}
+            _entry(entry) | {"reason": printable(book.rejected[entry.id].reason)}
             for entry in book.turned_down
         ],
     }
 
 
-def _shown(entry: Entry) -> dict[str, object]:
-    return {k: printable(v) if isinstance(v, str) else v for k, v in entry._asdict().items()}
+def _commit(point: TimelinePoint) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "id": point.commit[:12],
+        "day": point.time[:10],
+        "subject": one_line(point.subject, 90),
+        "kind": point.kind,
+        "mainline": point.mainline,
+    }
+    if point.size:
+        fields.update(point.size._asdict())
+    return fields
 
 
-def _measured(effect: Effect) -> dict[str, object]:
-    figures = {"effect": effect.effect, "low": effect.low, "high": effect.high}
-    return {name: round(x, 3) + 0.0 for name, x in figures.items()} | {"proven": effect.harmful}
+def _bullet(row: BulletRow) -> dict[str, object]:
+    fields = _entry(row.entry) | {"why": printable(row.why), "commit": row.commit[:12]}
+    if row.effect:
+        effect = row.effect.rounded()
+        fields.update(effect=effect.effect, low=effect.low, high=effect.high, proven=effect.harmful)
+    return fields
+
+
+def _entry(entry: Entry) -> dict[str, object]:
+    fields = entry._asdict()
+    for name, value in fields.items():
+        if isinstance(value, str):
+            fields[name] = printable(value)
+    return fields
 
 
 def _hash(script: str) -> str:

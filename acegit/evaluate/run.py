@@ -83,17 +83,22 @@ class Evaluation:
     @property
     def pass_at_k(self) -> float | None:
         """The share of tasks that passed in at least one trial."""
-        return fmean(self.passes(any)) if self.passes(any) else None
+        passes = self.passes(any)
+        return fmean(passes) if passes else None
 
     @property
     def pass_hat_k(self) -> float | None:
         """The share of tasks that passed in every trial (pass^k)."""
-        return fmean(self.passes(all)) if self.passes(all) else None
+        passes = self.passes(all)
+        return fmean(passes) if passes else None
 
     def passes(self, rule: Callable[[list[bool]], bool]) -> list[float]:
         """Return 1 or 0 by this rule, for each task whose trials were all scored."""
-        complete = (scores for scores in self._trial_scores if len(scores) == self.trials)
-        return [float(rule([score == 1 for score in scores])) for scores in complete]
+        passes = []
+        for scores in self._trial_scores:
+            if len(scores) == self.trials:
+                passes.append(float(rule([score == 1 for score in scores])))
+        return passes
 
     def require_score(self) -> float:
         """Return the score. Raises CallError if too many trials failed for it to be fair."""

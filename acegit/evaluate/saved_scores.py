@@ -46,25 +46,31 @@ class SavedScores:
         self._files = Cache(store.git.state / "measured", store.name, lasting=True)
 
     def series(self) -> dict[str, Series]:
-        """By the setup's key, the latest last."""
-        return {
-            key: Series(title, {commit: Score(*row) for commit, row in points.items()})
-            for key, (title, points) in (self._files.get("scores") or {}).items()
-        }
+        """Return each series by its setup's key, the latest last."""
+        series = {}
+        for key, (title, points) in (self._files.get("scores") or {}).items():
+            series[key] = Series(title, {commit: Score(*row) for commit, row in points.items()})
+        return series
 
     def keep_score(self, setup: EvalSetup, commit: str, scores: Sequence[float]) -> None:
-        series, key = self.series(), setup.key
-        earlier = series.pop(key, Series("", {})).by_commit
+        series = self.series()
+        earlier = series.pop(setup.key, Series("", {})).by_commit
         point = Score(fmean(scores), *interval(scores), len(scores))
-        self._files.put("scores", series | {key: (setup.title, {**earlier, commit: point})})
+        series[setup.key] = Series(setup.title, {**earlier, commit: point})
+        self._files.put("scores", series)
 
     def ablation(self, book: Snapshot) -> Ablation | None:
-        """The latest, for the bullets that still say what they said then."""
-        if not (saved := self._files.get("effects")):
+        """Return the latest ablation, for the bullets that still say what they said then."""
+        saved = self._files.get("effects")
+        if not saved:
             return None
         title, commit, rows = saved
-        texts = {i: short_hash(bullet.content) for i, bullet in book.bullets.items()}
-        effects = {row[0]: Effect(*row) for text, row in rows if texts.get(row[0]) == text}
+        effects = {}
+        for text_hash, row in rows:
+            effect = Effect(*row)
+            bullet = book.bullets.get(effect.id)
+            if bullet and short_hash(bullet.content) == text_hash:
+                effects[effect.id] = effect
         return Ablation(title, commit, effects) if effects else None
 
     def keep_effects(self, setup: EvalSetup, book: Snapshot, effects: Sequence[Effect]) -> None:

@@ -18,6 +18,7 @@ from acegit.evaluate.numbers import only_number, same_number, stated_number
 Scorer = Callable[[str, str], float]
 
 _SENTENCE = re.compile(r"(?:\b[^\W\d]{2,30} +[^\W\d]{2,30}\b.*?\d)|\A[^\W\d]+: ")
+_LIST = re.compile(r"[^\s,]+(?:, ?[^\s,]+)+")
 
 
 def exact(answer: str, label: str) -> float:
@@ -34,10 +35,14 @@ def numeric(answer: str, label: str) -> float:
     result = final_answer(label)
     wanted = only_number(result)
     # In `March 3` or `6x - 5`, the number is not the whole answer. After some words, it is.
-    if not wanted and _SENTENCE.search(result[-200:]) and (stated := stated_number(result)):
-        wanted = stated._replace(unit="")
-    given = stated_number(final_answer(answer)) if wanted else None
-    return float(same_number(given, wanted)) if given and wanted else exact(answer, label)
+    if not wanted and _SENTENCE.search(result[-200:]):
+        stated = stated_number(result)
+        if stated:
+            wanted = stated._replace(unit="")
+    given = stated_number(final_answer(answer))
+    if given and wanted:
+        return float(same_number(given, wanted))
+    return exact(answer, label)
 
 
 def multi_label(answer: str, label: str) -> float:
@@ -72,8 +77,9 @@ def score_answer(scorer: str, answer: str, sample: Sample) -> float:
     choices = listed_choices(sample.input)
 
     def against(wanted: str) -> float:
-        if choices and (letter := letter_of(wanted)) in choices:
-            return float(picks(final_answer(answer), letter or "", choices))
+        letter = letter_of(wanted)
+        if letter and letter in choices:
+            return float(picks(final_answer(answer), letter, choices))
         letters = letters_with_text(wanted, choices)
         picked = any(picks(final_answer(answer), letter, choices) for letter in letters)
         return float(picked) or score(answer, wanted)
@@ -85,19 +91,21 @@ def score_answer(scorer: str, answer: str, sample: Sample) -> float:
 
 def scorer_for(samples: Sequence[Sample]) -> str:
     """Return the name of the scorer that the labels call for."""
-    labelled = [(s.answers, s.label) for s in samples if s.label is not None]
+    labelled = figures = lists = 0
+    for sample in samples:
+        if sample.label is None:
+            continue
+        labelled += 1
+        if all(only_number(final_answer(text)) for text in sample.answers or [sample.label]):
+            figures += 1
+        if not sample.answers and _LIST.fullmatch(sample.label.strip()):
+            lists += 1
     # Not all: a column of figures often holds an `n/a`, which `numeric` compares as text.
-    figures = sum(
-        all(only_number(final_answer(text)) for text in answers or [label])
-        for answers, label in labelled
-    )
-    if figures * 3 > len(labelled) * 2:
+    if figures > labelled * 2 / 3:
         return "numeric"
-    lists = sum(
-        not answers and bool(re.fullmatch(r"[^\s,]+(?:, ?[^\s,]+)+", label.strip()))
-        for answers, label in labelled
-    )
-    return "multi-label" if lists * 2 > len(labelled) else "exact"
+    if lists > labelled / 2:
+        return "multi-label"
+    return "exact"
 
 
 def _items(text: str) -> list[str]:

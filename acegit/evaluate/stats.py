@@ -14,14 +14,15 @@ _MOST_PAIRS = 80
 
 
 def interval(scores: Sequence[float]) -> tuple[float, float]:
-    """Wilson's 95% interval for the mean of scores from 0 to 1.
+    """Return Wilson's 95% interval for the mean of scores from 0 to 1.
 
     Partial scores vary less than right-or-wrong ones with the same mean, so for them it errs
     on the wide side. Unlike a bootstrap, it does not shrink to a point when all scores agree.
     """
     if not scores:
         return 0.0, 1.0
-    mean, weight = fmean(scores), Z_95 * Z_95 / len(scores)
+    mean = fmean(scores)
+    weight = Z_95 * Z_95 / len(scores)
     centre = (mean + weight / 2) / (1 + weight)
     reach = sqrt(weight * mean * (1 - mean) + weight * weight / 4) / (1 + weight)
     return max(0.0, min(mean, centre - reach)), min(1.0, max(mean, centre + reach))
@@ -45,7 +46,7 @@ def is_futile(differences: Collection[float]) -> bool:
 
 
 def net_change(repeats: Sequence[Sequence[float]]) -> tuple[float, float]:
-    """The sum of the samples' mean differences, and its standard error.
+    """Return the sum of the samples' mean differences, and its standard error.
 
     Only a sample's disagreement with itself is noise. That one sample always falls and another
     always rises is a fact about the two playbooks.
@@ -54,19 +55,23 @@ def net_change(repeats: Sequence[Sequence[float]]) -> tuple[float, float]:
     if not tried:
         return 0.0, 0.0
     largest = max(abs(d) for row in tried for d in row)
-    noise = sum((variance(row) if len(row) > 1 else largest**2) / len(row) for row in tried)
+    noise = 0.0
+    for row in tried:
+        # One repeat shows no variance, so assume the worst.
+        noise += variance(row) / len(row) if len(row) > 1 else largest**2
     # A few repeats may agree by luck.
     doubt = (largest / max(map(len, tried))) ** 2
     return sum(map(fmean, tried)), sqrt(noise + doubt)
 
 
 def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """Bonett and Price's 95% interval: the usual one, after adding a win and a loss.
+    """Return Bonett and Price's 95% interval: the usual one, after adding a win and a loss.
 
     Those two keep it from shrinking to a point when a few samples all move the same way.
     """
     padded = [*differences, 1.0, -1.0]
-    centre, reach = fmean(padded), Z_95 * sqrt(pvariance(padded) / len(padded))
+    centre = fmean(padded)
+    reach = Z_95 * sqrt(pvariance(padded) / len(padded))
     return max(-1.0, centre - reach), min(1.0, centre + reach)
 
 

@@ -73,11 +73,13 @@ class Trials:
             )
         return scores
 
-    def scores(self, book: Snapshot, samples: Sequence[Sample]) -> list[float | None]:
+    def scores(self, book: Snapshot, samples: Sequence[Sample]) -> dict[int, float]:
+        """Return the score of each sample whose call worked, by its index."""
         found = self.run([(lambda: book, sample) for sample in samples])
-        if all(score is None for score in found):
+        scores = {index: score for index, score in enumerate(found) if score is not None}
+        if not scores:
             raise AcegitError(f"every call failed at {book.commit[:12]}")
-        return found
+        return scores
 
     def differences(self, pairs: Sequence[tuple[Trial, Trial]]) -> list[float | None]:
         """Return each pair's first score minus its second, or None where a call failed."""

@@ -144,7 +144,7 @@ def _load_module(name: str, folder: Path) -> ModuleType:
 
 
 def _on_thread(call: Callable[[], object], name: str, timeout: float | None) -> object:
-    """Python cannot stop a thread, so a call that overruns is abandoned."""
+    """Call on another thread. Python cannot stop one, so a call that overruns is abandoned."""
     outcome: Future[object] = Future()
 
     def work() -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from acegit.playbook.change import Change
 from acegit.playbook.diff import Difference
+from acegit.playbook.ledger import Record
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import count_tokens
@@ -89,18 +90,22 @@ def describe_refine(
     near: Sequence[NearPair] = (),
 ) -> Refined:
     """Describe a refine's change to `before`. Of `near`, it keeps the pairs that remain."""
-    record = change.record if change else None
-    after = change.applied_to(before) if change else before
-    size = count_tokens(render(after))
+    after = before
+    if change:
+        after = change.applied_to(before)
+    else:
+        change = Change("")
+    record = change.record or Record("", "")
+    tokens_before = count_tokens(render(before))
     return Refined(
         commit=commit,
         branch=branch,
-        subject=change.subject if change else "",
-        reasons=change.body if change else "",
-        restored=tuple(record.added) if record else (),
-        folded={fold.bullet.id: fold.into for fold in record.folds} if record else {},
-        removed=dict(record.removed) if record else {},
-        tokens_before=count_tokens(render(before)) if change else size,
-        tokens_after=size,
+        subject=change.subject,
+        reasons=change.body,
+        restored=tuple(record.added),
+        folded={fold.bullet.id: fold.into for fold in record.folds},
+        removed=dict(record.removed),
+        tokens_before=tokens_before,
+        tokens_after=tokens_before if after is before else count_tokens(render(after)),
         near=tuple(pair for pair in near if all(i in after.bullets for i in pair.ids)),
     )

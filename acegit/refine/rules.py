@@ -100,7 +100,8 @@ class _Refinement:
                     held = reason_to_keep_place(bullet, survivor, imported)
                     if not held and families.may_fold(bullet, survivor):
                         self._fold(families, bullet, survivor, "the texts are equal")
-                        imported |= {survivor.id} if bullet.id in imported else set()
+                        if bullet.id in imported:
+                            imported.add(survivor.id)
                         break
                 else:
                     beside.append(bullet)
