@@ -13,6 +13,7 @@ from acegit.evaluate.comparison import Comparison, Scores
 from acegit.exchange.export_file import export_changes
 from acegit.playbook.redact import Redactor
 from acegit.playbook.render import render
+from acegit.playbook.sample_key import case_of
 from acegit.review import markdown
 from acegit.review.changes import Changes
 from acegit.review.flags import flags
