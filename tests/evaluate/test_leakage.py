@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from acegit import Playbook
 from acegit.data.sample import Sample
+from acegit.evaluate.harness import HarnessOptions
 from acegit.evaluate.leakage import leaked_rows
 from acegit.evaluate.tasks import TaskOptions
 from acegit.learn.validation import Validation
@@ -79,6 +80,18 @@ def test_eval_leaves_them_out_and_says_so(repo, flags):
     assert Playbook(repo.path).evaluate(ROWS, agent=copies_examples).score == 0
 
 
+def test_the_examples_that_learn_writes_are_recognised(repo, server):
+    repo.write("playbooks/demo/playbook.yaml", "format: 1\nlearn: {examples: true}\n")
+    repo.commit()
+    insights = (f"Know the {colour} parcels." for colour in ("red", "tall", "late", "odd"))
+    server.script["reflector"] = lambda _: {"key_insight": next(insights), "example": "this task"}
+    server.script["curator"] = lambda _: {"operations": [{"type": "ADD"}]}
+    book = Playbook(repo.path)
+    run = book.learn(ROWS[:3], agent=copies_examples)
+    result = book.evaluate(ROWS, rev=run.branch, agent=copies_examples)
+    assert (result.score, result.n, result.leaked) == (0, 1, 3)
+
+
 @pytest.mark.parametrize("command", ["eval", "ablate", "bisect --good HEAD~4", "report --data"])
 def test_there_is_no_score_if_every_row_is_an_example(repo, flags, command):
     if command.startswith("report"):
@@ -110,7 +123,7 @@ def test_review_leaves_out_on_both_sides_what_either_shows(repo, flags):
 
 def test_validation_scores_every_commit_on_the_same_rows(repo, flags):
     def validation():
-        tasks = TaskOptions.take({"agent": agent}, repo.path, notices.append)
+        tasks = TaskOptions(repo.path, notices.append, roles=HarnessOptions(agent=agent))
         return Validation(repo.store, tasks.setup(repo.store, repo.store.read(), ROWS), "main", "")
 
     def agent(context, task):
