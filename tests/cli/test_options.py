@@ -36,9 +36,9 @@ from acegit import Playbook, UsageError
 from acegit.cli.main import main
 
 learn = acegit.learn.start.learn
-def watched(store, data, tasks, options, callbacks):
+def watched(store, data, tasks, options, *more, **keywords):
     print("laps:", options.laps, file=sys.__stdout__)
-    return learn(store, data, tasks, options, callbacks)
+    return learn(store, data, tasks, options, *more, **keywords)
 acegit.learn.start.learn = watched
 
 main(["learn", "--help-all"], standalone_mode=False)
