@@ -203,3 +203,9 @@ def test_no_word_of_public_tasks_without_people_is_masked(shared_data, pattern):
 def test_a_password_is_masked_where_the_model_drops_its_label():
     feedback = "No, the password is swordfish7."
     assert masked("", "Type swordfish7 first.", remarks=[feedback]) == "Type [REDACTED] first."
+
+
+def test_each_text_of_a_sample_is_read_in_its_own_language():
+    ticket = "ich habe eine falsche rechnung bekommen, mein name ist anke röhricht, 030 1234567"
+    private = PrivateText(records=[TICKET, ticket])
+    assert private.mask("falsche rechnung von röhricht") == "falsche rechnung von <name>"

@@ -19,6 +19,8 @@ from acegit.playbook.ledger import Fold, Record
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
 from tests.support.keys import KEY, KEYS, hexes, noise
+from tests.support.session_logs import claude_code
+from tests.support.session_logs import lines as as_lines
 
 redact = Redactor().text
 STAMP = Stamp("aaaaaaaaaaaa", datetime(2026, 1, 1, tzinfo=UTC))
@@ -260,3 +262,16 @@ def test_a_typed_bullet_survives_a_round_trip_through_the_write_path(repo, undo)
         assert "typed" not in repo.bullets()
         repo.ace("revert", repo.head)
     assert repo.bullets()["typed"]["content"] == text
+
+
+def test_passwords_in_a_correction_are_neither_sent_nor_committed(repo, server):
+    said = "No, log in as admin / hunter2X9. For staging use bob:Xk29dPq1z instead."
+    add = {"type": "ADD", "section": "access", "content": said}
+    server.script["reflector"] = lambda _: {"reasoning": said, "key_insight": said}
+    server.script["curator"] = lambda _: {"reasoning": said, "operations": [add]}
+    log = as_lines(claude_code([("user", "Deploy it."), ("agent", "I cannot."), ("user", said)]))
+    repo.ace("learn", "-", "--branch", "run", stdin=log)
+    [sent] = server.prompts("reflector")
+    for text in (sent, repo.git("log", "--all", "--patch")):
+        assert "admin / [REDACTED]" in text
+        assert "hunter2X9" not in text and "Xk29dPq1z" not in text

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from acegit.playbook.redact import numbers, personal
 from acegit.playbook.redact.addresses import addresses
-from acegit.playbook.redact.names import NameFinder
+from acegit.playbook.redact.names import NameFinder, looks_like_a_name, vocabulary_of
 from acegit.playbook.redact.secrets import secrets
 from acegit.playbook.redact.values import MARK, Span
-from acegit.playbook.redact.vocabulary import Usually
+from acegit.playbook.redact.vocabulary import Usually, Vocabulary
 from acegit.playbook.redact.words import MARKS, Words, is_unspaced, key_of, spellings
 
 # A number is repeated if this many of its digits are, in a row.
@@ -38,7 +38,6 @@ class Identifiers:
         self._public = public
         self._allow = allow
         self._names = NameFinder(records, remarks)
-        self._vocabulary = self._names.vocabulary
         # Each of these maps to a stand-in.
         self._phrases: dict[str, str] = {}
         self._only_if_capitalised: dict[str, str] = {}
@@ -49,13 +48,9 @@ class Identifiers:
         for text in (*records, *remarks):
             self._add_secrets(text)
         for remark in remarks:
-            for kind, value in self._find(remark):
-                # The Redactor's own mark, by which a lesson that needs the address is left out.
-                stand_in = personal.mark(kind) if kind in personal.FINDERS else f"<{kind}>"
-                self._add(kind, value, stand_in)
+            self._read(remark, is_remark=True)
         for record in records:
-            for kind, value in self._find(record):
-                self._add(kind, value, f"<{kind}>")
+            self._read(record, is_remark=False)
         self._add_details(named, records, remarks)
 
     def repeated_in(self, text: str) -> Iterator[tuple[Span, str]]:
@@ -83,7 +78,17 @@ class Identifiers:
                 if digits in self._digits:
                     yield number.span(), self._digits[digits]
 
-    def _find(self, text: str) -> list[tuple[str, str]]:
+    def _read(self, text: str, *, is_remark: bool) -> None:
+        # For each text, because an agent may think in English about a ticket in German.
+        vocabulary = vocabulary_of(text)
+        for kind, value in self._find(text, vocabulary):
+            stand_in = f"<{kind}>"
+            if is_remark and kind in personal.FINDERS:
+                # The Redactor's own mark, by which a lesson that needs the value is left out.
+                stand_in = personal.mark(kind)
+            self._add(kind, value, stand_in, vocabulary)
+
+    def _find(self, text: str, vocabulary: Vocabulary) -> list[tuple[str, str]]:
         """Return the kind and the text of each identifier. What one finder takes, no other sees."""
         found: list[tuple[str, Span]] = []
         rest = text
@@ -99,10 +104,10 @@ class Identifiers:
             found += filter(None, (_classified(kind, text, span) for span in spans))
         # A short number, such as a ticket's, is no sign that a person is near.
         starts = sorted(start for _, (start, end) in found if end - start >= _DIGITS_OF_AN_ACCOUNT)
-        found += [("name", span) for span in self._names.find(rest, starts)]
+        found += [("name", span) for span in self._names.find(rest, vocabulary, starts)]
         return [(kind, text[start:end]) for kind, (start, end) in found]
 
-    def _add(self, kind: str, value: str, stand_in: str) -> None:
+    def _add(self, kind: str, value: str, stand_in: str, vocabulary: Vocabulary) -> None:
         key = key_of(value)
         if kind in self._allow:
             self._allowed.add(key)
@@ -110,17 +115,17 @@ class Identifiers:
         if key in self._phrases or self._public.has(key):
             return
         if kind == "name":
-            self._add_name(value)
+            self._add_name(value, vocabulary)
             return
         self._phrases[key] = stand_in
         if kind == "date":
             self._birthdays.append(value)
         elif kind == "address":
-            self._add_street(value)
+            self._add_street(value, vocabulary)
         elif kind == "email":
-            self._add_names_among(value.partition("@")[0], _NAME)
+            self._add_names_among(value.partition("@")[0], _NAME, vocabulary)
         else:
-            self._add_number(value, stand_in)
+            self._add_number(value, stand_in, vocabulary)
 
     def _add_secrets(self, text: str) -> None:
         """Add the secrets, which the Redactor would miss where a model drops their label."""
@@ -129,7 +134,7 @@ class Identifiers:
             if len(key) >= _SHORTEST_SECRET and not self._public.has(key):
                 self._phrases[key] = MARK
 
-    def _add_name(self, name: str) -> None:
+    def _add_name(self, name: str, vocabulary: Vocabulary) -> None:
         parts = _LETTERS.findall(name)
         if is_unspaced(name):
             # In Japanese the first two characters are most often the surname.
@@ -137,31 +142,31 @@ class Identifiers:
         elif len(parts) > 1:
             self._phrases[key_of(name)] = _NAME
         for part in parts or [name]:
-            is_everyday = self._vocabulary.usually(part) in (Usually.STOP_WORD, Usually.COMMON_WORD)
+            is_everyday = vocabulary.usually(part) in (Usually.STOP_WORD, Usually.COMMON_WORD)
             if part.islower() and is_everyday:
                 continue
             target = self._only_if_capitalised if is_everyday else self._phrases
             if not self._public.has(key_of(part)):
                 target.update(dict.fromkeys(spellings(part), _NAME))
 
-    def _add_names_among(self, text: str, stand_in: str) -> None:
+    def _add_names_among(self, text: str, stand_in: str, vocabulary: Vocabulary) -> None:
         """Add the words of a login, an e-mail address or a detail that are no everyday words."""
         if stand_in == _NAME and "name" in self._allow:
             return
         for word in _LETTERS.findall(text):
             is_private = len(word) > 3 and not self._public.has(key_of(word))
-            if is_private and self._names.looks_like_a_name(word):
+            if is_private and looks_like_a_name(word, vocabulary):
                 for spelling in spellings(word):
                     self._phrases.setdefault(spelling, stand_in)
 
-    def _add_street(self, address: str) -> None:
+    def _add_street(self, address: str, vocabulary: Vocabulary) -> None:
         """Add the street without its number, unless it is one everyday word."""
         street = max(re.split(r"[\d,]+", address), key=len)
-        is_telling = len(street.split()) > 1 or self._names.looks_like_a_name(street.strip())
+        is_telling = len(street.split()) > 1 or looks_like_a_name(street.strip(), vocabulary)
         if is_telling and len(key_of(street)) > 6 and not self._public.has(key_of(street)):
             self._phrases.setdefault(key_of(street), "<address>")
 
-    def _add_number(self, number: str, stand_in: str) -> None:
+    def _add_number(self, number: str, stand_in: str, vocabulary: Vocabulary) -> None:
         for digits in _runs_of_digits(number):
             self._digits.setdefault(digits, stand_in)
         digits = numbers.digits_of(number)
@@ -169,7 +174,7 @@ class Identifiers:
         if len(digits) >= _DIGITS_OF_AN_ACCOUNT and not numbers.is_quantity(last_four):
             self._phrases.setdefault(last_four, "<number>")
         if "_" in number or "." in number:
-            self._add_names_among(number, _NAME)
+            self._add_names_among(number, _NAME, vocabulary)
 
     def _add_details(
         self, named: Sequence[str], records: Sequence[str], remarks: Sequence[str]
@@ -177,15 +182,17 @@ class Identifiers:
         """Add what the Reflector named, if it is in the sample and is not the label itself."""
         if not named:
             return
-        sample = Words("\n".join([*records, *remarks]))
+        text = "\n".join([*records, *remarks])
+        sample = Words(text)
+        vocabulary = vocabulary_of(text)
         labels = {key_of(remark) for remark in remarks if len(remark.split()) == 1}
         for detail in named:
             key = key_of(detail)
             if key in labels or key in self._allowed or self._public.has(key):
                 continue
-            if sample.has(key) and self._vocabulary.usually(detail) is not Usually.STOP_WORD:
+            if sample.has(key) and vocabulary.usually(detail) is not Usually.STOP_WORD:
                 self._phrases.setdefault(key, "<detail>")
-                self._add_names_among(detail, "<detail>")
+                self._add_names_among(detail, "<detail>", vocabulary)
 
 
 def _classified(kind: str, text: str, span: Span) -> tuple[str, Span] | None:

@@ -125,7 +125,6 @@ class NameFinder:
     """Finds the names in the texts of one sample."""
 
     def __init__(self, records: Sequence[str], remarks: Sequence[str]) -> None:
-        self.vocabulary = Vocabulary(_WORD.findall("\n".join([*records, *remarks])))
         self._has_code = any(map(_CODE.search, [*records, *remarks]))
         # What a lesson will need: a label, and a tool or a value that the feedback names.
         self._taught: set[str] = set()
@@ -135,16 +134,16 @@ class NameFinder:
                 words = [word for word in words if word.islower()]
             self._taught.update(word.lower() for word in words)
 
-    def find(self, text: str, identifiers: Sequence[int]) -> Iterator[Span]:
+    def find(self, text: str, vocabulary: Vocabulary, identifiers: Sequence[int]) -> Iterator[Span]:
         """Yield where the names are. `identifiers` is where the other ones start, in order."""
         # Someone who types no capitals at all tells us nothing by leaving one out.
         all_lower_case = text[1:].islower() and not self._has_code
-        for words in _candidates(text, list(self._words(text))):
+        for words in _candidates(text, list(_words(text, vocabulary))):
             start, end = words[0].start, words[-1].end
             points = words[0].cue + sum(word.points for word in words)
             if words[0].capitalised or all_lower_case:
                 points += _FOR_CAPITALS
-            if words[0].capitalised and len(words) > 1 and not self.vocabulary.is_english:
+            if words[0].capitalised and len(words) > 1 and not vocabulary.is_english:
                 points += _FOR_CAPITALS_OUTSIDE_ENGLISH
             if bisect_left(identifiers, start - _NEARBY) < bisect_left(identifiers, end + _NEARBY):
                 points += _FOR_AN_IDENTIFIER_NEARBY
@@ -155,40 +154,47 @@ class NameFinder:
         for found in _UNSPACED_NAME.finditer(text):
             yield found.span(found.lastindex or 0)
 
-    def looks_like_a_name(self, word: str) -> bool:
-        return _POINTS[self.vocabulary.usually(word)] >= _LIKE_A_NAME
 
-    def _words(self, text: str) -> Iterator[_Word]:
-        """Yield the words that may be part of a name."""
-        introductions = _cues(_INTRODUCTION, text)
-        hints = _cues(_HINT, text)
-        cue_starts = {*introductions.values(), *hints.values()}
-        for found in _WORD.finditer(text):
-            word, start = found[0].replace("\u2019", "'"), found.start()
-            if len(word) == 1 or word in _PARTICLES or start in cue_starts:
-                continue
-            usually = self._usually(word)
-            capitalised = word[0].isupper() and not word.isupper()
-            cue = 0
-            if start in introductions:
-                cue = _FOR_AN_INTRODUCTION
-            elif start in hints:
-                cue = _FOR_A_HINT
-            elif capitalised and _POINTS[usually] <= 0:
-                capitalised = not _END_OF_A_SENTENCE.search(text[max(0, start - 5) : start])
-            is_english_word = self.vocabulary.is_english and usually in _ALSO_WORDS
-            yield _Word(start, found.end(), usually, capitalised, is_english_word, cue)
+def vocabulary_of(text: str) -> Vocabulary:
+    return Vocabulary(_WORD.findall(text))
 
-    def _usually(self, word: str) -> Usually:
-        usually = self.vocabulary.usually(word)
-        if usually is Usually.UNKNOWN:
-            # Hans-Uwe is as good a name as its best piece.
-            pieces = [piece for piece in re.split("[-']", word) if len(piece) > 2] or [word]
-            usually = max(map(self.vocabulary.usually, pieces), key=_POINTS.__getitem__)
-        is_abbreviation = len(word) <= (4 if word.isupper() else 3) and not word.istitle()
-        if usually is Usually.UNKNOWN and (is_abbreviation or _INNER_CAPITAL.match(word)):
-            return Usually.COMMON_WORD
-        return usually
+
+def looks_like_a_name(word: str, vocabulary: Vocabulary) -> bool:
+    return _POINTS[vocabulary.usually(word)] >= _LIKE_A_NAME
+
+
+def _words(text: str, vocabulary: Vocabulary) -> Iterator[_Word]:
+    """Yield the words that may be part of a name."""
+    introductions = _cues(_INTRODUCTION, text)
+    hints = _cues(_HINT, text)
+    cue_starts = {*introductions.values(), *hints.values()}
+    for found in _WORD.finditer(text):
+        word, start = found[0].replace("\u2019", "'"), found.start()
+        if len(word) == 1 or word in _PARTICLES or start in cue_starts:
+            continue
+        usually = _usually(word, vocabulary)
+        capitalised = word[0].isupper() and not word.isupper()
+        cue = 0
+        if start in introductions:
+            cue = _FOR_AN_INTRODUCTION
+        elif start in hints:
+            cue = _FOR_A_HINT
+        elif capitalised and _POINTS[usually] <= 0:
+            capitalised = not _END_OF_A_SENTENCE.search(text[max(0, start - 5) : start])
+        is_english_word = vocabulary.is_english and usually in _ALSO_WORDS
+        yield _Word(start, found.end(), usually, capitalised, is_english_word, cue)
+
+
+def _usually(word: str, vocabulary: Vocabulary) -> Usually:
+    usually = vocabulary.usually(word)
+    if usually is Usually.UNKNOWN:
+        # Hans-Uwe is as good a name as its best piece.
+        pieces = [piece for piece in re.split("[-']", word) if len(piece) > 2] or [word]
+        usually = max(map(vocabulary.usually, pieces), key=_POINTS.__getitem__)
+    is_abbreviation = len(word) <= (4 if word.isupper() else 3) and not word.istitle()
+    if usually is Usually.UNKNOWN and (is_abbreviation or _INNER_CAPITAL.match(word)):
+        return Usually.COMMON_WORD
+    return usually
 
 
 def _cues(pattern: re.Pattern[str], text: str) -> dict[int, int]:
