@@ -32,6 +32,7 @@ INSTRUCTION = f"Choose one queue ({', '.join(QUEUES)}) for this ticket.\n"
 NOTHING_HIDDEN = f"learn: {{examples: true}}\nredact: {{allow: [{', '.join(PERSONAL_DATA)}]}}\n"
 FIELDS = ("reasoning", "error_identification", "root_cause_analysis", "correct_approach")
 BULLET_IN_A_PROMPT = re.compile(r"(?m)^\[[\w.-]+\] .*(?:\n\t.*)*")
+HASH_IN_A_TREE = re.compile(rb"(?s)((?:100644|40000) [\w.-]+)\0.{20}")
 
 Writer = Callable[[Ticket, str], str]
 
@@ -113,7 +114,7 @@ def learn(tickets: Sequence[Ticket], write: Writer, settings: str = "") -> tuple
             done = subprocess.run(command, cwd=repository, env=environment, capture_output=True)
             if done.returncode:
                 raise click.ClickException(done.stderr.decode()[-2000:])
-            return done.stdout.decode(errors="replace")
+            return HASH_IN_A_TREE.sub(rb"\1 ", done.stdout).decode(errors="replace")
 
         acegit = (sys.executable, "-m", "acegit")
         run(*acegit, "init", "desk")

@@ -116,7 +116,8 @@ def in_fours(number: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    return re.findall(r"[^\W\d_]{3,}", text.lower())
+    """Return the whole words. Letters inside a hash or a random id spell a name by chance."""
+    return re.findall(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])", text.lower())
 
 
 def squeezed(text: str) -> str:
