@@ -26,7 +26,7 @@ class Privacy:
         settings, sample, done = book.settings, case.sample, case.trajectory
         tool_results, said = [], [case.own_part]
         # A lesson may quote what says how the task should have gone.
-        verdicts = [sample.label or "", sample.expected, sample.feedback or "", done.feedback or ""]
+        quotable = [sample.label or "", sample.expected, sample.feedback or "", done.feedback or ""]
         for trial in filter(None, [done, case.better]):
             transcript = trial.attempt.steps or trial.sample.output or ""
             sides = sides_of(transcript)
@@ -34,21 +34,20 @@ class Privacy:
             said += [*sides.user, *sides.agent, *sides.calls]
             if not transcript and sample.label is None:
                 said.append(trial.attempt.answer)
-        # What all tasks share may still be one customer's letterhead.
-        verdicts.append(case.instruction)
-        public = [sample.policy, done.attempt.policy, settings.description]
-        public += settings.sections
+        # A system message, or a start that all tasks share, may still name one customer.
+        quotable += [case.instruction, sample.policy, done.attempt.policy]
+        public = [settings.description, *settings.sections]
         records = [*said, *tool_results]
         if settings.examples == "whole":
-            public += [sample.input, *verdicts]
-            records, verdicts = tool_results, []
+            public += [sample.input, *quotable]
+            records, quotable = tool_results, []
         allow = settings.allow
         self._private = PrivateText(
-            records=records, remarks=verdicts, public=public, named=found.personal, allow=allow
+            records=records, remarks=quotable, public=public, named=found.personal, allow=allow
         )
         # Finds the identifiers that belong to the right answer, and not to the customer.
-        self._only_in_verdicts = PrivateText(
-            records=(), remarks=verdicts, public=[*public, *records], allow=allow
+        self._not_the_customers = PrivateText(
+            records=(), remarks=quotable, public=[*public, *records], allow=allow
         )
         self._redactor = Redactor.of(settings)
 
@@ -93,7 +92,7 @@ class Privacy:
         A stand-in can take a customer's place. It cannot take the place of the right answer, such
         as the mailbox to forward refunds to.
         """
-        hidden = _STAND_IN.findall(self._only_in_verdicts.mask(rule))
+        hidden = _STAND_IN.findall(self._not_the_customers.mask(rule))
         kinds = set(hidden).difference(_STAND_IN.findall(rule))
         redacted = self._redactor.text(self.mask(rule))
         kinds.update(kind.lower() for kind in _REDACTED.findall(redacted))

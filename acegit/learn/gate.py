@@ -8,6 +8,7 @@ from acegit.ace.case import Proposal, changes
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError
 from acegit.evaluate.harness import Harness
+from acegit.evaluate.leakage import leaked_rows
 from acegit.evaluate.run import Outcome, evaluate, scorable
 from acegit.evaluate.stats import within_noise
 from acegit.learn.commit import plans_for
@@ -49,12 +50,16 @@ class Gate:
 
     def judge(self, book: Snapshot, trial: Snapshot, watch: Watch) -> GateResult:
         """Pass `trial` unless it scores lower than `book` beyond noise, or makes tasks fail."""
-        known = self._known(book)
-        todo = [n for n in range(len(self.samples)) if n not in known]
+        leaked = leaked_rows(self.samples, [book])
+        rows = [n for n in range(len(self.samples)) if n not in leaked]
+        if not rows:
+            raise AcegitError("every row of the gate stands in the playbook as an example")
+        known = {n: trials for n, trials in self._known(book).items() if n not in leaked}
+        todo = [n for n in rows if n not in known]
         before = _scored(known | self._run(book, todo, watch))
-        if 2 * len(before) < len(self.samples):
+        if 2 * len(before) < len(rows):
             raise AcegitError(
-                f"only {len(before)} of the gate's {len(self.samples)} tasks got a score, "
+                f"only {len(before)} of the gate's {len(rows)} tasks got a score, "
                 "which is too few to judge lessons by"
             )
         after = self._run(trial, list(before), watch)
@@ -79,7 +84,8 @@ class Gate:
         if not tasks:
             return {}
         samples, harness = [self.samples[n] for n in tasks], self._harness
-        result = evaluate(harness, book, samples, watch, harness.trials * repeat)
+        first_trial = harness.trials if repeat else 0
+        result = evaluate(harness, book, samples, watch, first_trial)
         return dict(zip(tasks, result.by_task, strict=True))
 
 

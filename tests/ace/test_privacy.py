@@ -91,3 +91,11 @@ def test_a_name_that_heads_every_task_is_still_private(repo, server):
     rows = [{**ROW, "question": f"From: Maria Kowalski\nBill {n} is wrong."} for n in range(3)]
     learn(repo, server, {"reasoning": "Kowalski wants billing."}, rows)
     assert "wants billing" in stored(repo) and "Kowalski" not in stored(repo)
+
+
+def test_a_customer_who_is_named_in_the_system_message_is_private(repo, server):
+    said = [("system", "The customer's name is Maria Kowalski."), ("user", "My bill is wrong.")]
+    messages = [{"role": role, "content": text} for role, text in [*said, ("assistant", "No.")]]
+    trace = {"messages": messages, "score": 0}
+    learn(repo, server, {"reasoning": "Kowalski wants billing."}, [trace])
+    assert "wants billing" in stored(repo) and "Kowalski" not in stored(repo)

@@ -314,3 +314,9 @@ def test_a_bullet_gets_no_vote_from_the_task_that_its_example_answers(repo, serv
     server.script.update(generator=copier, reflector=lambda _: lesson, curator=lambda _: ADD)
     book.learn(tasks("refund", "refund"), branch="run", epochs=2)
     assert [entry.helpful for entry in repo.store.read("run").entries] == [1]
+
+
+def test_the_gate_leaves_out_a_row_that_the_playbook_shows(repo, book):
+    repo.ace("add", "Send fraud to cedar.", "--example", "ticket 10: fraud -> cedar")
+    run = book.learn(tasks("refund"), gate=tasks("fraud", "refund", start=10))
+    assert run.gate[0].n == 1
