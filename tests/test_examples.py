@@ -62,6 +62,7 @@ def test_the_smallest_real_model_goes_through_learn_and_eval(tmp_path):
     repo.ace("learn", data, "--branch", "run", "--model", model)
     assert len(repo.store.read("run").ledger.samples) == 2
     assert f"Ace-Model: {model}" in repo.git("log", "run")
+    data = repo.write("other.jsonl", "\n".join(rows[2:4]))
     result = json.loads(repo.ace("eval", data, "--rev", "run", "--json", "--model", model).stdout)
     assert (result["n"], result["errors"]) == (2, 0)
 
