@@ -18,7 +18,7 @@ _TOPICS = {
     "Start": {
         "demo": ("demo", "Watch a real model learn a method."),
         "init": ("setup", "Create and commit a playbook."),
-        "import": ("import_", "Bring in another tool's playbook."),
+        "import": ("exchange", "Bring in another tool's playbook."),
     },
     "Learn": {
         "learn": ("learn", "Learn from tasks or traces, on a branch."),
@@ -27,14 +27,14 @@ _TOPICS = {
     },
     "Use": {
         "render": ("render", "Print the context for a prompt."),
-        "export": ("export", "Write the playbook for another tool."),
+        "export": ("exchange", "Write the playbook for another tool."),
         "mcp": ("mcp", "Serve the playbook to coding agents."),
     },
     "Curate": {
         "list": ("bullets", "List the bullets with their votes."),
         "search": ("bullets", "Find bullets by their words."),
         "add": ("bullets", "Add a bullet of your own."),
-        "edit": ("edit", "Reword, move or pin bullets."),
+        "edit": ("bullets", "Reword, move or pin bullets."),
         "fold": ("bullets", "Fold a bullet into another that says the same."),
         "distinct": ("bullets", "Mark two bullets as never to be folded."),
     },
@@ -63,7 +63,7 @@ _TOPICS = {
     "Review": {
         "review": ("review", "Write the review of a change, in Markdown."),
         "propose": ("review", "Push a branch and open its pull request."),
-        "revise": ("revise", "Change a bullet as a comment asks."),
+        "revise": ("review", "Change a bullet as a comment asks."),
         "hooks": ("setup", "Install the git hooks."),
         "ci": ("ci", "Write the CI workflows."),
     },

@@ -1,4 +1,4 @@
-"""`acegit review` and `acegit propose`."""
+"""`acegit review`, `acegit propose` and `acegit revise`."""
 
 import click
 
@@ -7,11 +7,14 @@ from acegit.cli.options import command_with
 from acegit.cli.progress import evaluate_with_bar
 from acegit.errors import AcegitError
 from acegit.evaluate.tasks import TaskOptions
+from acegit.models.options import ModelOptions
+from acegit.review.answer import revise_as_asked
 from acegit.review.forge.remote import Remote
 from acegit.review.options import ReviewOptions
 from acegit.review.propose import comment, propose
 from acegit.review.reviewer import Reviewer
 from acegit.store.git.command import Git
+from acegit.text import one_line
 
 
 @command_with("review", options=ReviewOptions, tasks=TaskOptions)
@@ -75,3 +78,36 @@ def propose_command(
         say(proposal.url or proposal.review.markdown.rstrip())
         if proposal.review.problem:
             note(f"warning: {proposal.review.problem}")
+
+
+@command_with("revise", choice=ModelOptions)
+@click.argument("bullet_id", metavar="[ID]", required=False)
+@click.option("--comment", metavar="TEXT", help="What to change in the bullet ID.")
+@click.option(
+    "--pr",
+    type=click.IntRange(1),
+    metavar="NUMBER",
+    help="Instead, answer the review comments on that pull request's bullets.",
+)
+@pass_cli
+def revise_command(
+    cli: CliContext,
+    bullet_id: str | None,
+    comment: str | None,
+    pr: int | None,
+    choice: ModelOptions,
+) -> None:
+    """Have the Curator rewrite, split or drop a bullet, as a comment asks.
+
+    With ID and --comment, it commits on the current branch. With --pr, it answers each new comment
+    from a person who may write to the repository: it pushes to the pull request's branch, and
+    replies in the thread.
+    """
+    playbook = cli.store().name if bullet_id else cli.playbook
+    git = Git.open(cli.directory)
+    revisions = revise_as_asked(git, playbook, bullet_id, comment, pr, choice, note)
+    for revision in revisions:
+        outcome = revision.commit[:12] if revision.commit else "unchanged"
+        say(f"{outcome} [{revision.bullet_id}] {one_line(revision.answer, 1000)}".rstrip())
+    if not revisions:
+        note(f"No comment on pull request {pr} waits for an answer.")

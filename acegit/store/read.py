@@ -57,10 +57,6 @@ def package_templates() -> Mapping[str, str]:
     return {file.name: file.read_text("utf-8") for file in files if file.name.endswith(".j2")}
 
 
-def playbook_names(git: Git, rev: str) -> list[str]:
-    return names_in(git, git.resolve(rev))
-
-
 def names_in(git: Git, tree: str) -> list[str]:
     inside = objects.listing(git, tree, f"{ROOT}/")
     wanted = [f"{path}/{SETTINGS_FILE}" for path in inside if is_id(path.split("/")[1].lower())]
