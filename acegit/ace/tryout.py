@@ -24,6 +24,7 @@ from acegit.playbook.terms import terms
 _MOST_LESSONS = 4
 _MOST_RELATED = 2
 _MOST_REMEMBERED = 2_000
+_PLACEBO = Add("", "Read the whole task before you answer.")
 # A lesson on trial stands last in its section, as it will once it is committed.
 _TRIAL = Stamp("trial", datetime(9000, 1, 1, tzinfo=UTC))
 
@@ -138,7 +139,11 @@ class Tryouts:
         return kept
 
     def _on_related_tasks(self, book: Snapshot, lesson: Lesson, evidence: Evidence) -> Evidence:
-        """Run the passed tasks that share most words with the lesson, and note those it breaks."""
+        """Run the passed tasks that share most words with the lesson, and note those it breaks.
+
+        A task is broken if it fails with the lesson, and passes with a placebo in its place. One
+        that passed by luck fails after any change to the prompt, and would block every lesson.
+        """
         sample = lesson.case.sample
         words = self._words(sample).union(terms(_rules(lesson)))
         overlaps = []
@@ -151,9 +156,8 @@ class Tryouts:
         for other in related:
             if self._passes(trial, other):
                 continue
-            # The playbook has changed since it passed, so it may fail without the lesson too.
-            without = self._attempt(book, other)
-            if without is None or without.score == 1:
+            control = self._attempt(_with_placebo(book), other)
+            if control is None or control.score == 1:
                 broken.append(source_of(other))
         return evidence._replace(related=len(related), broken=tuple(broken))
 
@@ -182,6 +186,10 @@ def _with(book: Snapshot, lesson: Lesson, *, without_answer: bool = False) -> Sn
             op = replace(op, example="")
         operations.append(op)
     return apply_model_delta(book, Delta(operations=tuple(operations)), _TRIAL).applied_to(book)
+
+
+def _with_placebo(book: Snapshot) -> Snapshot:
+    return apply_model_delta(book, Delta(operations=(_PLACEBO,)), _TRIAL).applied_to(book)
 
 
 def _rules(lesson: Lesson) -> str:

@@ -122,3 +122,14 @@ def test_a_lesson_that_names_the_fault_but_leaves_it_is_no_progress(repo, server
     server.script["reflector"] = lambda _: {"key_insight": "Always pass --team-ops."}
     book.learn(ROWS[:1], branch="run", **harness("steps", FLAGS[:2]))
     assert rules(repo) == []
+
+
+def test_a_task_that_any_bullet_breaks_blocks_no_lesson(repo, server, book):
+    def agent(context, task):
+        if "refund" in task:
+            return "oak" if context.strip() else "alder"
+        return "birch" if "birch" in context else "oak"
+
+    server.script["reflector"] = lambda _: {"key_insight": "A login ticket goes to birch."}
+    book.learn(tasks("refund", "login"), branch="run", agent=agent)
+    assert rules(repo) == ["A login ticket goes to birch."]
