@@ -1,7 +1,7 @@
 """Run tasks with a lesson before it is committed: its own task, then related ones."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from heapq import nlargest
@@ -20,11 +20,12 @@ from acegit.playbook.delta import Add, Delta, Reflection, Update, Vote
 from acegit.playbook.evidence import Evidence, Result
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.terms import terms
+from acegit.text import short_hash
 
 _MOST_LESSONS = 4
 _MOST_RELATED = 2
 _MOST_REMEMBERED = 2_000
-_PLACEBO = Add("", "Read the whole task before you answer.")
+_PLACEBOS = ("Read the whole task before you answer.", "Answer each task as well as you can.")
 # A lesson on trial stands last in its section, as it will once it is committed.
 _TRIAL = Stamp("trial", datetime(9000, 1, 1, tzinfo=UTC))
 
@@ -141,8 +142,8 @@ class Tryouts:
     def _on_related_tasks(self, book: Snapshot, lesson: Lesson, evidence: Evidence) -> Evidence:
         """Run the passed tasks that share most words with the lesson, and note those it breaks.
 
-        A task is broken if it fails with the lesson, and passes with a placebo in its place. One
-        that passed by luck fails after any change to the prompt, and would block every lesson.
+        A task is broken if it fails with the lesson, and passes with placebos in its place. One
+        that passed by luck fails after most changes to the prompt, and would block every lesson.
         """
         sample = lesson.case.sample
         words = self._words(sample).union(terms(_rules(lesson)))
@@ -156,8 +157,8 @@ class Tryouts:
         for other in related:
             if self._passes(trial, other):
                 continue
-            control = self._attempt(_with_placebo(book), other)
-            if control is None or control.score == 1:
+            controls = (self._attempt(placebo, other) for placebo in _placebos(book, lesson))
+            if all(control is None or control.score == 1 for control in controls):
                 broken.append(source_of(other))
         return evidence._replace(related=len(related), broken=tuple(broken))
 
@@ -188,8 +189,11 @@ def _with(book: Snapshot, lesson: Lesson, *, without_answer: bool = False) -> Sn
     return apply_model_delta(book, Delta(operations=tuple(operations)), _TRIAL).applied_to(book)
 
 
-def _with_placebo(book: Snapshot) -> Snapshot:
-    return apply_model_delta(book, Delta(operations=(_PLACEBO,)), _TRIAL).applied_to(book)
+def _placebos(book: Snapshot, lesson: Lesson) -> Iterator[Snapshot]:
+    """Yield the playbook with a meaningless bullet. Its id differs from lesson to lesson."""
+    for text in _PLACEBOS:
+        stamp = replace(_TRIAL, id=short_hash(text + _rules(lesson)))
+        yield apply_model_delta(book, Delta(operations=(Add("", text),)), stamp).applied_to(book)
 
 
 def _rules(lesson: Lesson) -> str:
