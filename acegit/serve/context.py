@@ -1,13 +1,19 @@
 """The context for a prompt: all of a playbook, or the part that a query and a budget leave."""
 
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
 from acegit.errors import AcegitError
+from acegit.playbook.bullet import Entry
 from acegit.playbook.render import CONTEXT, render
 from acegit.playbook.snapshot import Snapshot
-from acegit.store.store import Store
+
+if TYPE_CHECKING:  # `Live(url)` runs where there is no git.
+    from acegit.store.store import Store
 
 
 def context(
-    store: Store,
+    store: "Store",
     book: Snapshot,
     *,
     template: str = CONTEXT,
@@ -16,27 +22,39 @@ def context(
     by_meaning: bool = False,
 ) -> str:
     """Return the text for a prompt. Pinned bullets are always in it, even past the budget."""
+    closeness = None
+    if by_meaning:
+        if query is None or not query.strip() or budget is None:
+            raise AcegitError("choosing by meaning only ranks bullets: give a query and a budget")
+        closeness = _closeness(store, book, query)
+    entries = entries_for(book, template=template, budget=budget, query=query, closeness=closeness)
+    return render(book, entries, template)
+
+
+def entries_for(
+    book: Snapshot,
+    *,
+    template: str = CONTEXT,
+    budget: int | None = None,
+    query: str | None = None,
+    closeness: Mapping[str, float] | None = None,
+) -> Sequence[Entry]:
+    """Return the bullets that `context` renders. An episode records them, and renders them too."""
     if query is not None and not query.strip():
         query = None
-    if by_meaning and (query is None or budget is None):
-        raise AcegitError("choosing by meaning only ranks bullets: give a query and a budget")
     if query is None and budget is None:
-        return render(book, None, template)
+        return book.entries
     # Imported here, so that rendering a whole playbook does not load the search.
     from acegit.playbook.select import by_worth, cut, matching, ranked
 
     if budget is None:
-        return render(book, matching(book, query or ""), template)
+        return matching(book, query or "")
     if query is None:
-        best = by_worth(book)
-    elif by_meaning:
-        best = ranked(book, query, _closeness(store, book, query))
-    else:
-        best = ranked(book, query)
-    return render(book, cut(book, best, budget, template), template)
+        return cut(book, by_worth(book), budget, template)
+    return cut(book, ranked(book, query, closeness), budget, template)
 
 
-def _closeness(store: Store, book: Snapshot, query: str) -> dict[str, float]:
+def _closeness(store: "Store", book: Snapshot, query: str) -> dict[str, float]:
     from acegit.models.embeddings import Embedder
 
     cosines = Embedder.choose(store.git.state).closeness(query, [e.content for e in book.entries])
