@@ -2,10 +2,9 @@
 
 import json
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from acegit.ace.citations import cited
 from acegit.data.chat_logs import read_messages, read_policy
@@ -13,9 +12,12 @@ from acegit.data.feedback import Unreadable
 from acegit.data.sample import Attempt, Sample, Trajectory
 from acegit.data.steps import task_and_transcript, transcribe
 from acegit.errors import AgentError, CallError, ModelError
+from acegit.evaluate.frameworks import Fields, chat_messages, plain, result_fields, tool_definitions
+from acegit.evaluate.langchain_calls import LangChainCalls, watch_langchain
 from acegit.evaluate.user_code import Function, UserFunction, run_command
 from acegit.models.base import Usage
 from acegit.models.choose import Models
+from acegit.models.usage import read_usage
 from acegit.playbook.render import render
 from acegit.playbook.select import ranked, within_budget
 from acegit.playbook.snapshot import Snapshot
@@ -57,10 +59,10 @@ class OwnAgent:
 
     def __init__(self, run: Run, name: str, models: Models, notify: Callable[[str], None]) -> None:
         self._run = run
-        self._name = name
+        self.name = name
         self._models = models
         self._notify = notify
-        self._known = set[object](_KEYS)
+        self._told: set[str] = set()
 
     def __call__(self, book: Snapshot, sample: Sample, trial: int = 0) -> Attempt:
         """Do the task. Raises AgentError if the agent gives no answer."""
@@ -68,39 +70,55 @@ class OwnAgent:
         usage = Usage()
         self._models.limit.start_call()
         try:
-            result = self._run(context, sample)
-            fields = result if isinstance(result, Mapping) else {"final_answer": result}
-            usage = _read_usage(_plain(fields.get("usage")))
-            return self._read(fields, book, context)
-        except (Unreadable, TypeError, ValueError, RecursionError) as error:
-            raise AgentError(f"the result of {self._name} cannot be read: {error}") from None
+            with watch_langchain() as calls:
+                result = self._run(context, sample)
+            fields = _with_calls(result_fields(result), calls)
+            usage = _total_usage(plain(fields.get("usage")))
+            return self._read(self._answer(fields, result), fields, book, context)
+        except (Unreadable, AttributeError, TypeError, ValueError, RecursionError) as error:
+            raise AgentError(f"the result of {self.name} cannot be read: {error}") from None
         except CallError as error:
             raise AgentError(str(error)) from error
         finally:
             self._models.count(usage)
 
-    def _read(self, fields: Mapping[str, object], book: Snapshot, context: str) -> Attempt:
+    def _answer(self, fields: Fields, result: object) -> str:
         answer = fields.get("final_answer", fields.get("answer"))
-        if not isinstance(answer, str | int | float):
-            result = fields["final_answer"] if list(fields) == ["final_answer"] else fields
+        # An object counts only where it is marked as the answer. A bare one may be a raw reply.
+        is_bare_object = answer is result and not isinstance(answer, str | int | float)
+        if answer is None or is_bare_object:
             raise CallError(
-                f"{self._name} returned {one_line(repr(result), 60)}; "
-                "it must return its answer as text, or a dict with `final_answer`"
+                f"{self.name} returned {one_line(repr(result), 60)}; it must return its answer "
+                "as text, a dict with `final_answer`, or the result of an agent framework"
             )
-        for key in fields.keys() - self._known:
-            self._known.add(key)
-            self._notify(
-                f"{self._name} returned the key {one_line(repr(key), 40)}, which is not used; "
+        answer = plain(answer, keep_none=True)
+        if isinstance(answer, dict | list):
+            return json.dumps(answer, ensure_ascii=False)
+        return str(answer)
+
+    def _tell_once(self, notice: str) -> None:
+        if notice not in self._told:
+            self._told.add(notice)
+            self._notify(f"{self.name} {notice}")
+
+    def _read(self, answer: str, fields: Fields, book: Snapshot, context: str) -> Attempt:
+        for key in fields.keys() - _KEYS:
+            self._tell_once(
+                f"returned the key {one_line(repr(key), 40)}, which is not used; "
                 f"the keys are {', '.join(_KEYS)}"
             )
-        messages = _plain(fields.get("messages") or [])
+        messages = chat_messages(fields.get("messages") or [])
         steps = read_messages(messages)
         task, transcript = task_and_transcript(steps)
         reasoning = str(fields.get("reasoning") or "")
         said = transcribe([step for step in steps if step.speaker == "assistant"])
-        policy = read_policy(messages, _plain(fields.get("tools")))
+        if steps and not read_policy(messages):
+            self._tell_once(
+                "returned no system message, so the Reflector does not see its instructions"
+            )
+        policy = read_policy(messages, tool_definitions(fields.get("tools")))
         return Attempt(
-            str(answer).encode("utf-8", "replace").decode(),
+            answer,
             reasoning,
             cited(book, f"{fields.get('bullet_ids')} {reasoning} {answer} {said}"),
             tuple(messages) if isinstance(messages, list) else (),
@@ -161,39 +179,24 @@ def _context(book: Snapshot, task: str) -> str:
     return render(book, within_budget(book, ranked(book, task), budget))
 
 
-def _plain(value: object) -> object:
-    """Convert to JSON's types. The model clients return pydantic models and dataclasses."""
+def _with_calls(fields: Fields, calls: LangChainCalls) -> Fields:
+    """Fill in what the result lacks from the model calls that LangChain made for it."""
+    if not calls.usage:
+        return fields
+    system = list({str(message.content): message for message in calls.system}.values())
+    return {
+        **fields,
+        "messages": [*system, *(fields.get("messages") or calls.conversation)],
+        "tools": fields.get("tools") or calls.tools,
+        "usage": fields.get("usage") or calls.usage,
+    }
 
-    def convert(item: object) -> object:
-        dump = getattr(item, "model_dump", None)
-        if dump:
-            return dump(mode="json", exclude_none=True)
-        return getattr(item, "__dict__", str(item))
 
-    text = json.dumps(value, default=convert, ensure_ascii=False)
-    return json.loads(text.encode("utf-8", "replace"))
-
-
-def _read_usage(usage: object) -> Usage:
-    """Read OpenAI's or Anthropic's token counts, for one call or for a list of them."""
+def _total_usage(usage: object) -> Usage:
+    """Add up the token counts of one call, or of a list of them."""
     if isinstance(usage, list | None):
-        return sum(map(_read_usage, usage or ()), Usage())
-    given = usage if isinstance(usage, dict) else {}
-    read = _first_count(given, "prompt_tokens", "input_tokens")
-    written = _first_count(given, "completion_tokens", "output_tokens")
-    total = _first_count(given, "total_tokens", "tokens")
-    calls = _first_count(given, "calls", "requests")
-    if all(count is None for count in (read, written, total, calls)):
+        return sum(map(_total_usage, usage or ()), Usage())
+    counts = read_usage(usage)
+    if counts is None:
         raise ValueError("`usage` needs `prompt_tokens` and `completion_tokens`, or `calls`")
-    if read is None:
-        read = max(0, (total or 0) - (written or 0))
-    if calls is None:
-        calls = 1
-    return Usage(calls, read, _first_count(given, "cached_tokens") or 0, written or 0)
-
-
-def _first_count(usage: Mapping[str, Any], *names: str) -> int | None:
-    for name in names:
-        if usage.get(name) is not None:
-            return max(0, int(usage[name]))
-    return None
+    return counts

@@ -26,6 +26,9 @@ from acegit.text import one_line
 
 Agent = Callable[[Snapshot, Sample, int], Attempt]
 
+BUILT_IN = "generator"
+"""As `agent`: the built-in Generator, whatever `playbook.yaml` names."""
+
 
 @dataclass(frozen=True)
 class HarnessOptions(Options):
@@ -37,7 +40,9 @@ class HarnessOptions(Options):
         Value("NAME"), f"{', '.join(SCORERS)}, or FILE.py:FUNC(answer, label)."
     )
     agent: Function | None = option(
-        Value("FILE.py:FUNC"), "Your agent, called with (context, task).", main=True
+        Value("FILE.py:FUNC"),
+        f"Your agent, called with (context, task), or {BUILT_IN} for the built-in one.",
+        main=True,
     )
     agent_command: str | None = option(
         Text("COMMAND"), "Your agent: reads {context, task} as JSON on stdin, prints its answer."
@@ -119,7 +124,10 @@ class Harness:
         Files that `options` name are looked for from `folder`, one in playbook.yaml from `root`.
         """
         timeout = options.task_timeout
+        root = root or folder
+        written = book.settings
         reason = "as asked"
+        needs_label = False
         if options.judge:
             name = name_of(options.judge)
             judge = judges.by_function(options.judge, folder, timeout)
@@ -129,19 +137,32 @@ class Harness:
         elif options.rubric:
             name = "rubric"
             judge = judges.by_rubric(options.rubric, models.of("judge"), book)
+        elif written.judge and not options.scorer:
+            if written.scorer:
+                raise AcegitError("playbook.yaml has both `scorer` and `judge`; remove one")
+            name = _trusted("judge", written.judge, git_config)
+            reason = "from playbook.yaml"
+            judge = judges.by_function(name, root, timeout)
         else:
+            needs_label = True
             scorer, reason = _scorer(options, book, samples, git_config)
             name = name_of(scorer)
-            home = folder if options.scorer else root or folder
+            home = folder if options.scorer else root
             judge = judges.by_scorer(scorer, home, timeout)
 
         agent: Agent = partial(generate, models.of("generator"))
-        if options.agent:
+        identity = options.identity + name
+        if options.agent and options.agent != BUILT_IN:
             run = run_function(options.agent, folder, timeout)
             agent = OwnAgent(run, name_of(options.agent), models, notify)
         elif options.agent_command:
             run = run_shell(options.agent_command, folder, timeout)
             agent = OwnAgent(run, options.agent_command, models, notify)
+        elif written.agent and not options.agent:
+            run = run_function(_trusted("agent", written.agent, git_config), root, timeout)
+            agent = OwnAgent(run, written.agent, models, notify)
+            identity += written.agent
+            notify(f"Agent: {one_line(written.agent, 100)} (from playbook.yaml)")
         own_agent = isinstance(agent, OwnAgent)
 
         workers = options.concurrency or USUAL_CONCURRENCY
@@ -158,11 +179,11 @@ class Harness:
             models,
             agent,
             judge,
-            needs_label=not (options.judge or options.judge_command or options.rubric),
+            needs_label=needs_label,
             scorer=name,
             reason=reason,
             workers=workers,
-            identity=options.identity + name,
+            identity=identity,
             calls=calls,
             trials=options.trials,
             own_agent=own_agent,
@@ -174,7 +195,8 @@ class Harness:
         """Return the Generator with a built-in scorer. It runs none of the user's code."""
         written = book.settings.scorer
         name = written if written in SCORERS else scorer_for(samples)
-        return cls.choose(HarnessOptions(name), models, book, samples, lambda key: None, Path())
+        options = HarnessOptions(scorer=name, agent=BUILT_IN)
+        return cls.choose(options, models, book, samples, lambda key: None, Path())
 
     def can_judge(self, sample: Sample) -> bool:
         return sample.label is not None or not self.needs_label
@@ -235,13 +257,20 @@ def _scorer(
     if not names_function(name):
         known = ", ".join(SCORERS)
         raise AcegitError(f"there is no scorer {shown} ({reason}); use {known} or file.py:function")
-    if not options.scorer and not is_true(git_config("acegit.trustCode")):
+    if options.scorer:
+        return name, reason
+    return _trusted("scorer", name, git_config), reason
+
+
+def _trusted(setting: str, function: str, git_config: Callable[[str], str | None]) -> str:
+    """Return a function that playbook.yaml names, if the user lets that file name code."""
+    if not is_true(git_config("acegit.trustCode")):
         raise AcegitError(
-            f"playbook.yaml names the Python scorer {shown}, and a file in the repository may "
-            f"not make acegit run code. If you trust it, name it with {spell('scorer')}, or run "
-            "`git config acegit.trustCode true`"
+            f"playbook.yaml names the Python {setting} {one_line(function, 100)}, and a file in "
+            "the repository may not make acegit run code. If you trust it, name it with "
+            f"{spell(setting)}, or run `git config acegit.trustCode true`"
         )
-    return name, reason
+    return function
 
 
 def _one_at_a_time(judge: judges.Judge) -> judges.Judge:

@@ -61,7 +61,7 @@ def on_cluster(
 ) -> Harness:
     """Return the harness with its attempts made on the Ray cluster at `address`."""
     judging = recipe.judging
-    roles = {"generator": not (judging.agent or judging.agent_command), "judge": judging.rubric}
+    roles = {"generator": not harness.own_agent, "judge": judging.rubric}
     if any(used and harness.models.of(role).embedded for role, used in roles.items()):
         raise AcegitError("the embedded model does not run on Ray; name a server or your own agent")
     if harness.needs_label and harness.scorer in SCORERS:

@@ -12,9 +12,9 @@ from acegit.data.layout import Layout
 from acegit.data.load import Data, load_samples, read_bytes
 from acegit.data.sample import Sample
 from acegit.errors import InputError
+from acegit.evaluate.agents import OwnAgent
 from acegit.evaluate.harness import Harness, HarnessOptions
 from acegit.evaluate.run import scorable
-from acegit.evaluate.user_code import name_of
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
 from acegit.models.reply_cache import ReplyCache
@@ -114,15 +114,13 @@ class TaskOptions(Options):
         left_out = len(samples) - len(tasks)
         if left_out:
             self.notify(f"samples without a label were left out: {left_out} of {len(samples)}")
-        return EvalSetup(harness, tasks, _source_name(data), self._agent_name(), left_out)
+        return EvalSetup(harness, tasks, _source_name(data), self._agent_name(harness), left_out)
 
-    def _agent_name(self) -> str | None:
-        if self.roles.agent:
-            return name_of(self.roles.agent)
+    def _agent_name(self, harness: Harness) -> str | None:
         if self.roles.agent_command:
             # A report gets passed around, and a command may hold a key.
             return "an agent command"
-        return None
+        return harness.agent.name if isinstance(harness.agent, OwnAgent) else None
 
     def _rubric(self) -> str | None:
         text = name = self.roles.rubric

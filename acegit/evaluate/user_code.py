@@ -18,7 +18,9 @@ from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -83,7 +85,7 @@ class UserFunction:
         def call() -> object:
             try:
                 result = self._function(*arguments, **keywords)
-                return _awaited(result) if inspect.isawaitable(result) else result
+                return awaited(result) if inspect.isawaitable(result) else result
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
@@ -115,25 +117,73 @@ def _load(name: str, folder: Path) -> Callable[..., object]:
     except (Exception, SystemExit) as error:
         raise AcegitError(f"cannot load {parts[1]}: {_describe(error)}") from error
     function: object = getattr(module, parts[2], None)
-    if not callable(function):
+    if function is None:
         raise AcegitError(f"{parts[1]} has no function {parts[2]}")
+    if not callable(function):
+        raise AcegitError(
+            f"{name} is an object of type {type(function).__name__}; name a function that uses it"
+        )
     return function
 
 
 def _load_module(name: str, folder: Path) -> ModuleType:
-    path = (folder / name).resolve()
-    home = str(path.parent if name.endswith(".py") else folder.resolve())
-    if home not in sys.path:
-        # Last, so that a `json.py` of the user's does not replace the one that acegit needs.
-        sys.path.append(home)
+    folder = folder.resolve()
     if not name.endswith(".py"):
+        _add_to_path(folder)
         return importlib.import_module(name)
+    path = (folder / name).resolve()
+    if not path.is_file():
+        raise AcegitError(f"there is no file {name}")
+    root = _import_root(path, folder)
+    _add_to_path(root, path.parent, folder)
+    module = ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+    if root != path.parent and _imports(module, path):
+        return importlib.import_module(module)
+    return _load_script(path)
+
+
+def _add_to_path(*folders: Path) -> None:
+    for folder in map(str, folders):
+        if folder not in sys.path:
+            # Last, so that a `json.py` of the user's does not replace the one that acegit needs.
+            sys.path.append(folder)
+
+
+def _import_root(path: Path, folder: Path) -> Path:
+    """Return the folder above the file's package. A package need not have an `__init__.py`."""
+    root = path.parent
+    for parent in path.parents:
+        if (parent / "__init__.py").is_file():
+            root = parent.parent
+        elif root != path.parent or parent == folder:
+            break
+    if root == path.parent and path.is_relative_to(folder):
+        return folder
+    return root
+
+
+def _imports(module: str, path: Path) -> bool:
+    """Whether importing this name gives that file, and not an installed package's."""
+    parts = module.split(".")
+    if not all(part.isidentifier() for part in parts):
+        return False
+    for depth in range(1, len(parts) + 1):
+        spec = importlib.util.find_spec(".".join(parts[:depth]))
+        if spec is None:
+            return False
+        places = [*(spec.submodule_search_locations or ()), spec.origin]
+        if not any(place and path.is_relative_to(Path(place).resolve()) for place in places):
+            return False
+    return True
+
+
+def _load_script(path: Path) -> ModuleType:
+    """Load a file that is in no package, under a name that no other module has."""
     alias = "acegit_user_" + hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
     if alias in sys.modules:
         return sys.modules[alias]
     spec = importlib.util.spec_from_file_location(alias, path)
-    if not path.is_file() or not spec or not spec.loader:
-        raise AcegitError(f"there is no file {name}")
+    assert spec and spec.loader
     module = sys.modules[alias] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
@@ -141,6 +191,32 @@ def _load_module(name: str, folder: Path) -> ModuleType:
         del sys.modules[alias]
         raise
     return module
+
+
+class _Worker(threading.Thread):
+    """A daemon thread that runs calls in turn, until it is given None."""
+
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self.calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self.start()
+
+    def run(self) -> None:
+        for call in iter(self.calls.get, None):
+            call()
+
+
+# Threads are used again: a framework's `run_sync` keeps an event loop for each thread, and
+# its client's connections work on one loop only.
+_idle_workers: list[_Worker] = []
+
+
+def _idle_worker() -> _Worker:
+    with suppress(IndexError):
+        worker = _idle_workers.pop()
+        if worker.is_alive():  # No thread survives a fork.
+            return worker
+    return _Worker()
 
 
 def _on_thread(call: Callable[[], object], name: str, timeout: float | None) -> object:
@@ -153,11 +229,17 @@ def _on_thread(call: Callable[[], object], name: str, timeout: float | None) -> 
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    worker = _idle_worker()
+    worker.calls.put(partial(copy_context().run, work))
     try:
         return outcome.result(timeout)
     except TimeoutError:
         raise _overran(name, timeout or 0) from None
+    finally:
+        if outcome.done():
+            _idle_workers.append(worker)
+        else:
+            worker.calls.put(None)
 
 
 def _in_event_loop() -> bool:
@@ -170,7 +252,7 @@ _loop_lock = threading.Lock()
 _loops: list[Any] = []
 
 
-def _awaited(awaitable: Awaitable[object]) -> object:
+def awaited(awaitable: Awaitable[object]) -> object:
     """Await on one loop for all calls: an async client is bound to the loop it first ran on."""
     import asyncio
 

@@ -76,6 +76,8 @@ class Settings:
     model_settings: Mapping[str, ModelSettings] = _setting("models", read_model_settings, {})
     """By role, or under `default`."""
     scorer: str = _setting("scorer", Node.text, "")
+    agent: str = _setting("agent", Node.text, "")
+    judge: str = _setting("judge", Node.text, "")
     budget: int | None = _setting("refine.budget", _positive, None)
     harm: HarmRule = HarmRule()
     caps: Caps = Caps()

@@ -158,7 +158,9 @@ def _named_files(
     for function in (roles.scorer, roles.judge, roles.agent):
         if function:
             yield from _module_files(folder, name_of(function))
-    yield from _module_files(git.root or folder, changes.base.settings.scorer)
+    settings = changes.base.settings
+    for written in (settings.scorer, settings.judge, settings.agent):
+        yield from _module_files(git.root or folder, written)
 
 
 def _module_files(folder: Path, function: str) -> list[Path]:
