@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 # Raise the number whenever a file would be read differently than before.
-_FOLDER = "cache-3"
+_FOLDER = "cache-4"
 # Users have scores and replies that they paid for under this name, so it never changes.
 _LASTING_FOLDER = "cache-1"
 

@@ -51,11 +51,12 @@ def _template(book: Snapshot, template: str) -> tuple[str, str]:
     return template_path(book, name), source
 
 
-def fits_window(window: int | None, messages: tuple[Message, ...]) -> bool:
+def tokens_past_window(window: int | None, messages: tuple[Message, ...]) -> int:
+    """Return by how many tokens the messages are too long, or 0 if they leave room for a reply."""
     if window is None:
-        return True
+        return 0
     size = sum(count_tokens(message.content) for message in messages)
-    return size <= (window - _ROOM_FOR_REPLY) * _SAFE_SHARE
+    return max(0, size - int((window - _ROOM_FOR_REPLY) * _SAFE_SHARE))
 
 
 def within_window(model: Model, call: Callable[[int | None], T]) -> T:

@@ -34,6 +34,10 @@ def lines(found: Difference, width: int | None = None) -> list[str]:
             show("x", entry, "red", "rejected")
     for entry, helpful, harmful in found.votes:
         shown.append(f"* [{entry.id}] {votes_text(helpful, harmful)}")
+    for solved in found.solved:
+        text = f"{solved.task} -> {solved.answer}"
+        text = one_line(text, width) if width else printable(text).replace("\n", "\n    ")
+        shown.append(f"{colour('+ solved:', 'green')} {text}")
     for file in found.files:
         shown.append(f"! {file} changed")
     return shown
@@ -70,4 +74,5 @@ def as_json(found: Difference) -> dict[str, object]:
         ],
         "rejected": [entry._asdict() for entry in found.rejected],
         "files": found.files,
+        "solved": [{"task": one.task, "answer": one.answer} for one in found.solved],
     }

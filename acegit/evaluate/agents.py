@@ -18,8 +18,7 @@ from acegit.evaluate.user_code import Function, UserFunction, run_command
 from acegit.models.base import Usage
 from acegit.models.choose import Models
 from acegit.models.usage import read_usage
-from acegit.playbook.render import render
-from acegit.playbook.select import ranked, within_budget
+from acegit.playbook.context import choose
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import one_line
 
@@ -64,9 +63,11 @@ class OwnAgent:
         self._notify = notify
         self._told: set[str] = set()
 
-    def __call__(self, book: Snapshot, sample: Sample, trial: int = 0) -> Attempt:
+    def __call__(
+        self, book: Snapshot, sample: Sample, trial: int = 0, budget: int | None = None
+    ) -> Attempt:
         """Do the task. Raises AgentError if the agent gives no answer."""
-        context = _context(book, sample.input)
+        context = choose(book, sample.input, budget, but_own=True).text(book)
         usage = Usage()
         self._models.limit.start_call()
         try:
@@ -170,13 +171,6 @@ class CrashWatch:
         """Raise ModelError if the agent has done nothing but crash."""
         if self.never_answered:
             raise ModelError(f"the agent crashed on every task; {self._last_crash}")
-
-
-def _context(book: Snapshot, task: str) -> str:
-    budget = book.settings.budget
-    if budget is None:
-        return render(book)
-    return render(book, within_budget(book, ranked(book, task), budget))
 
 
 def _with_calls(fields: Fields, calls: LangChainCalls) -> Fields:

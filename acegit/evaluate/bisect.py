@@ -17,6 +17,7 @@ from acegit.evaluate.stats import net_change
 from acegit.evaluate.tasks import EvalSetup
 from acegit.evaluate.trials import FALSE_ALARMS, Pair, Trial, Trials, measure_effects, without
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.solved import solved_tasks
 from acegit.store import history
 from acegit.store.store import Store
 from acegit.text import counted
@@ -29,7 +30,7 @@ _CLEAR_DROP = 2.5
 _CLEAR_LEAD = 4
 """How many more wrong answers than right ones make a commit bad, or the other way round."""
 _SEARCHES = 3
-_FILES = "settings and templates"
+_FILES = "settings, templates and solved tasks"
 """Stands among the ids of changed bullets for all other changes of a commit."""
 
 
@@ -260,7 +261,8 @@ def _changed(before: Snapshot, after: Snapshot) -> list[str]:
     old = {entry.id: (entry.section, entry.content, entry.example) for entry in before.entries}
     new = {entry.id: (entry.section, entry.content, entry.example) for entry in after.entries}
     parts = [bullet_id for bullet_id in old | new if old.get(bullet_id) != new.get(bullet_id)]
-    if before.settings != after.settings or before.templates != after.templates:
+    old_files, new_files = ((b.settings, b.templates, solved_tasks(b)) for b in (before, after))
+    if old_files != new_files:
         parts.append(_FILES)
     return parts
 
@@ -270,6 +272,4 @@ def _undone(before: Snapshot, after: Snapshot, parts: Collection[str]) -> Snapsh
     bullets = dict(without(after, parts).bullets)
     bullets.update({i: bullet for i, bullet in before.bullets.items() if i in parts})
     files = before if _FILES in parts else after
-    return replace(
-        after, commit="", bullets=bullets, settings=files.settings, templates=files.templates
-    )
+    return replace(files, commit="", bullets=bullets)

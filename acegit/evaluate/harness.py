@@ -24,7 +24,8 @@ from acegit.playbook.snapshot import Snapshot
 from acegit.store.git.command import is_true
 from acegit.text import one_line
 
-Agent = Callable[[Snapshot, Sample, int], Attempt]
+Agent = Callable[[Snapshot, Sample, int, int | None], Attempt]
+"""Takes the playbook, the task, the trial's number and the context's budget."""
 
 BUILT_IN = "generator"
 """As `agent`: the built-in Generator, whatever `playbook.yaml` names."""
@@ -69,6 +70,12 @@ class HarnessOptions(Options):
         group=RUN,
     )
     trials: int = option(Count("K", most=100), "Do each task K times.", default=1, group=RUN)
+    budget: int | None = option(
+        Count("TOKENS"),
+        "Give each task the context that `render --query` gives within this budget.",
+        otherwise="that of playbook.yaml",
+        group=RUN,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -82,6 +89,8 @@ class HarnessOptions(Options):
         names = [name_of(part) if part else part for part in (*parts, self.rubric)]
         if self.trials > 1:
             names.append(f"{self.trials} trials")
+        if self.budget:
+            names.append(f"{self.budget} tokens")
         return json.dumps(names)
 
 
@@ -102,6 +111,7 @@ class Harness:
     trials: int = 1
     """How often each task is done."""
     own_agent: bool = False
+    budget: int | None = None
     remote_attempt: Callable[[Snapshot, Sample, int], Trajectory] | None = None
     """Makes the attempts instead, on other machines."""
     notify: Callable[[str], None] = lambda notice: None
@@ -187,6 +197,7 @@ class Harness:
             calls=calls,
             trials=options.trials,
             own_agent=own_agent,
+            budget=options.budget,
             notify=notify,
         )
 
@@ -217,7 +228,7 @@ class Harness:
         """Run the agent and the judge in this process."""
         with self.models.cache.cache_scope() if self.models.cache else nullcontext():
             try:
-                attempt = self.agent(book, sample, trial)
+                attempt = self.agent(book, sample, trial, self.budget)
             except AgentError as crash:
                 return Trajectory(sample, Attempt("", crashed=True), 0.0, str(crash))
             if not self.can_judge(sample):

@@ -11,6 +11,7 @@ from acegit.errors import AcegitError
 from acegit.evaluate.tasks import EvalSetup
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.solved import solved_tasks
 
 _ARROW = re.compile(r" (?:->|→)\s")
 _END_OF_INSTRUCTION = re.compile(r"\n|:(?=\s)")
@@ -57,8 +58,11 @@ def report_leaked(setup: EvalSetup, count: int) -> None:
 
 
 def _example_tasks(book: Snapshot) -> set[str]:
-    """Return the TASK of each example `TASK -> ANSWER`. Either part may hold an arrow itself."""
-    tasks = set()
+    """Return the solved tasks, and the TASK of each example `TASK -> ANSWER`.
+
+    Either part of an example may hold an arrow itself.
+    """
+    tasks = {_plain(solved.task) for solved in solved_tasks(book)}
     for entry in book.entries:
         for arrow in _ARROW.finditer(entry.example):
             tasks.add(_plain(entry.example[: arrow.start()]))

@@ -14,7 +14,7 @@ from acegit.data.sample import Sample, Trajectory
 from acegit.errors import AcegitError, InputError
 from acegit.evaluate.harness import Harness
 from acegit.models.base import Usage
-from acegit.playbook.ledger import Ledger
+from acegit.playbook.ledger import Ledger, Totals
 from acegit.playbook.select import ranked
 from acegit.playbook.snapshot import Snapshot
 
@@ -93,7 +93,9 @@ class SteadyCounters:
             helpful, harmful = self._counters.setdefault((bullet.id, bullet.origin), now)
             steady = bullet._replace(helpful=helpful, harmful=harmful, example=entry.example)
             bullets[entry.id] = steady
-        return replace(book, commit="", bullets=bullets, ledger=Ledger())
+        # The records stay, for their solved tasks. Their votes are in the bullets now.
+        ledger = Ledger(lambda: book.ledger.stored.values(), Totals({}, ()))
+        return replace(book, commit="", bullets=bullets, ledger=ledger)
 
 
 def _get_ready(book: Snapshot) -> None:

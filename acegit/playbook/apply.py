@@ -250,6 +250,7 @@ class _Draft:
             source=one_line(delta.source, 200),
             evidence=evidence,
             blamed={i: text_hash(self.book.bullets[i].content) for i in blamed},
+            solved=delta.solved,
         )
         return Change(
             self._subject(),
@@ -270,6 +271,8 @@ class _Draft:
             return insight or texts[0]
         if self.removed:
             return f"Remove {', '.join(self.removed)}"
+        if self.delta.solved:
+            return f"Keep a solved task: {one_line(self.delta.solved.task, 200)}"
         if voted := [i for i, cast in self.votes.items() if cast.helpful or cast.harmful]:
             return f"Vote on {', '.join(voted)}"
         return f"Learn {', '.join(self.votes)} again" if self.votes else "Nothing new to learn"

@@ -1,7 +1,7 @@
 """What a Reflector found and what a Curator asks for."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from acegit.playbook.evidence import Evidence
 
@@ -65,6 +65,16 @@ class Reflection:
         return self.key_insight or self.correct_approach
 
 
+class Solved(NamedTuple):
+    """A task with its right answer, to be shown to tasks like it."""
+
+    task: str
+    """Without the instruction that all tasks share."""
+    answer: str
+    lead: str = ""
+    """The end of that instruction, by which a new task's own part is found."""
+
+
 @dataclass(frozen=True)
 class Delta:
     reasoning: str = ""
@@ -77,6 +87,7 @@ class Delta:
     source: str = ""
     evidence: Evidence | str = ""
     """Both go into the ledger record, so they survive a squash."""
+    solved: Solved | None = None
 
 
 def targets(op: Operation) -> list[str]:

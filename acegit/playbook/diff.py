@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from acegit.playbook.bullet import Entry
+from acegit.playbook.delta import Solved
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.solved import solved_tasks
 
 Key = TypeVar("Key")
 
@@ -50,6 +52,8 @@ class Difference:
     """The lessons that a person turned down. One that the first revision had is `removed` too."""
     files: tuple[str, ...]
     """The paths of the settings and the templates that differ, inside the playbook's folder."""
+    solved: tuple[Solved, ...]
+    """The solved tasks that only the second revision shows, each with its `task` and `answer`."""
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -70,6 +74,7 @@ def diff(a: Snapshot, b: Snapshot) -> Difference:
     both = [(old[i], entry) for i, entry in new.items() if i in old]
     gone = [(entry, b.find(i)) for i, entry in old.items() if i not in new]
     templates = sorted(_differing(a.templates, b.templates))
+    known = set(solved_tasks(a))
     return Difference(
         added=tuple(entry for i, entry in new.items() if i not in old),
         changed=tuple(Edited(x, y) for x, y in both if _wording(x) != _wording(y)),
@@ -83,6 +88,7 @@ def diff(a: Snapshot, b: Snapshot) -> Difference:
         rejected=tuple(e for e in b.turned_down if e.id not in a.rejected or e.id in a.bullets),
         files=("playbook.yaml",) * (a.settings != b.settings)
         + tuple(f"templates/{name}" for name in templates),
+        solved=tuple(task for task in solved_tasks(b) if task not in known),
     )
 
 

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from acegit.playbook.bullet import Bullet
+from acegit.playbook.delta import Solved
 from acegit.playbook.evidence import Evidence
 from acegit.playbook.sample_key import case_of
 from acegit.text import normalise, short_hash
@@ -52,6 +53,8 @@ class Record(NamedTuple):
     """How its lesson did when it was tried, or in words the reason for the delta."""
     blamed: Mapping[str, str] = NOTHING
     """For each bullet with a harmful vote, the `text_hash` of what it said then."""
+    solved: Solved | None = None
+    """The sample's task with its right answer, if the playbook keeps those."""
 
 
 def text_hash(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from acegit.errors import InputError
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.change import stored_time
+from acegit.playbook.delta import Solved
 from acegit.playbook.evidence import RESULTS, Evidence
 from acegit.playbook.ledger import NOTHING, Cast, Fold, Record
 from acegit.text import decode
@@ -31,7 +32,8 @@ def _line(record: Record) -> str:
 
 def record_json(record: Record) -> dict[str, object]:
     folds = [{**f._asdict(), "bullet": f.bullet._asdict()} for f in record.folds]
-    fields = {**record._asdict(), "folds": folds}
+    solved = record.solved and record.solved._asdict()
+    fields = {**record._asdict(), "folds": folds, "solved": solved}
     if isinstance(record.evidence, Evidence):
         known = record.evidence._asdict()
         fields["evidence"] = {key: value for key, value in known.items() if value}
@@ -56,6 +58,7 @@ def record_from(data: Any) -> Record:
         get("source", ""),
         _evidence(get("evidence", "")),
         get("blamed", NOTHING),
+        Solved(**data["solved"]) if "solved" in data else None,
     )
 
 
@@ -87,7 +90,7 @@ def read_records(data: bytes, source: str) -> list[Record]:
 
 def _checked(record: Record) -> Record:
     texts = [record.id, record.sample, *record.undoes, *(i for pair in record.apart for i in pair)]
-    texts += [record.source, *record.blamed.values()]
+    texts += [record.source, *record.blamed.values(), *(record.solved or ())]
     texts += [*record.added.values(), *record.updated.values(), *record.removed.values()]
     texts += [text for fold in record.folds for text in fold[1:]]
     sound = (

@@ -2,11 +2,11 @@
 
 import math
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from operator import mul
 from weakref import WeakKeyDictionary
 
+from acegit.playbook.bm25 import WordIndex
 from acegit.playbook.bullet import Bullet, Entry
 from acegit.playbook.headings import RULE_FILE
 from acegit.playbook.ledger import Record
@@ -15,9 +15,6 @@ from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.terms import terms
 from acegit.text import count_tokens
 
-# BM25's customary constants.
-_SATURATION = 1.2
-_LENGTH_WEIGHT = 0.75
 # A bullet is new until this many deltas have had the chance to vote on it.
 _GRACE_DELTAS = 20
 
@@ -26,25 +23,10 @@ class _Index:
     def __init__(self, book: Snapshot) -> None:
         self.entries = by_worth(book)
         texts = [terms(e.content) + terms(e.section) + terms(e.example) for e in self.entries]
-        mean = sum(map(len, texts)) / len(texts) if any(texts) else 1
-        self.holders: dict[str, list[tuple[int, float]]] = {}
-        for place, words in enumerate(texts):
-            damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(words) / mean)
-            for word, count in Counter(words).items():
-                self.holders.setdefault(word, []).append((place, count / (count + damping)))
+        self.relevance = WordIndex(texts).relevance
         self.pinned = [place for place, entry in enumerate(self.entries) if entry.pinned]
         # Votes change a score by at most half of it, so relevance counts for more.
         self.vote_factors = [0.5 + standing(entry) for entry in self.entries]
-
-    def relevance(self, query: str) -> list[float]:
-        scores = [0.0] * len(self.entries)
-        # Without the cache: a server sees endless queries, and should not keep them.
-        for word in dict.fromkeys(terms.__wrapped__(query)):
-            holders = self.holders.get(word, ())
-            rarity = math.log(1 + (len(scores) - len(holders) + 0.5) / (len(holders) + 0.5))
-            for place, weight in holders:
-                scores[place] += rarity * weight
-        return scores
 
 
 # A snapshot never changes, so its index serves every query for as long as it lives.

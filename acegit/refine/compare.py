@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from acegit.ace.loose_json import read_object
-from acegit.ace.prompt import ask, fits_window, prompt
+from acegit.ace.prompt import ask, prompt, tokens_past_window
 from acegit.ace.schemas import TEXT, one_of, record
 from acegit.cache import Cache
 from acegit.errors import CallError, InputError
@@ -27,7 +27,7 @@ def compare_pair(model: Model, book: Snapshot, a: str, b: str) -> PairVerdict:
     schema = record(verdict=choice) if model.small else record(reasoning=TEXT, verdict=choice)
     messages = question(model, book, a, b)
     # Never shortened: the difference might be in the part that was left out.
-    if not fits_window(model.window, messages):
+    if tokens_past_window(model.window, messages):
         raise CallError("the two bullets do not fit into the model's window")
     return ask(model, book, Request("judge", messages, schema), _read)
 

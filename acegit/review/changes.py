@@ -7,6 +7,7 @@ from functools import cached_property
 
 from acegit.errors import AcegitError
 from acegit.playbook.bullet import Bullet, Rejection, Votes
+from acegit.playbook.delta import Solved
 from acegit.playbook.diff import Difference, diff
 from acegit.playbook.evidence import Evidence, is_unproven
 from acegit.playbook.ledger import Cast, Record
@@ -75,6 +76,10 @@ class Changes:
     @cached_property
     def added(self) -> list[Bullet]:
         return [self.after.bullets[entry.id] for entry in self._difference.added]
+
+    @cached_property
+    def solved(self) -> tuple[Solved, ...]:
+        return self._difference.solved
 
     @cached_property
     def edited(self) -> list[tuple[Bullet, Bullet]]:

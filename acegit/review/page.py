@@ -137,6 +137,8 @@ def _summary(changes: Changes) -> str:
             parts.append(f"{count:,} {verb}")
         elif count:
             parts.append(f"{counted(count, 'bullet')} {verb}")
+    if changes.solved:
+        parts.append(counted(len(changes.solved), "solved task"))
     if parts:
         return ", ".join(parts)
     return "only votes change" if changes.votes else "no bullet changes"

@@ -1,10 +1,8 @@
 """The context for a prompt: all of a playbook, or the part that a query and a budget leave."""
 
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from acegit.errors import AcegitError
-from acegit.playbook.bullet import Entry
 from acegit.playbook.render import CONTEXT, render
 from acegit.playbook.snapshot import Snapshot
 
@@ -27,31 +25,12 @@ def context(
         if query is None or not query.strip() or budget is None:
             raise AcegitError("choosing by meaning only ranks bullets: give a query and a budget")
         closeness = _closeness(store, book, query)
-    entries = entries_for(book, template=template, budget=budget, query=query, closeness=closeness)
-    return render(book, entries, template)
-
-
-def entries_for(
-    book: Snapshot,
-    *,
-    template: str = CONTEXT,
-    budget: int | None = None,
-    query: str | None = None,
-    closeness: Mapping[str, float] | None = None,
-) -> Sequence[Entry]:
-    """Return the bullets that `context` renders. An episode records them, and renders them too."""
-    if query is not None and not query.strip():
-        query = None
     if query is None and budget is None:
-        return book.entries
+        return render(book, None, template)
     # Imported here, so that rendering a whole playbook does not load the search.
-    from acegit.playbook.select import by_worth, cut, matching, ranked
+    from acegit.playbook.context import choose
 
-    if budget is None:
-        return matching(book, query or "")
-    if query is None:
-        return cut(book, by_worth(book), budget, template)
-    return cut(book, ranked(book, query, closeness), budget, template)
+    return choose(book, query, budget, template=template, closeness=closeness).text(book, template)
 
 
 def _closeness(store: "Store", book: Snapshot, query: str) -> dict[str, float]:

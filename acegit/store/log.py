@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from acegit.playbook.bullet import Entry
+from acegit.playbook.delta import Solved
 from acegit.playbook.diff import Difference, Edited, Folded, Voted, diff
 from acegit.playbook.snapshot import Snapshot
 from acegit.store import history
@@ -106,7 +107,7 @@ def _thaw(rows: Any) -> Difference | None:
 
     if rows is None:
         return None
-    added, changed, folded, removed, votes, rejected, files = rows
+    added, changed, folded, removed, votes, rejected, files, solved = rows
     return Difference(
         tuple(map(entry, added)),
         tuple(Edited(entry(before), entry(after)) for before, after in changed),
@@ -115,4 +116,5 @@ def _thaw(rows: Any) -> Difference | None:
         tuple(Voted(entry(row), *moved) for row, *moved in votes),
         tuple(map(entry, rejected)),
         tuple(files),
+        tuple(map(Solved._make, solved)),
     )

@@ -243,7 +243,7 @@ def test_reading_never_gives_an_empty_text(repo):
         ("read_playbook", {"budget": 1}),
     )
     assert "no approved bullets" in said(empty)
-    assert "No bullet matches this task" in said(unmatched)
+    assert "Lint first." in said(unmatched)
     assert "No bullet fits into 1 token" in said(cramped)
 
 

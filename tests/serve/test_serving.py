@@ -101,9 +101,12 @@ def test_the_last_good_context_outlives_a_deleted_ref_or_playbook(repo):
     assert by_tag.context().commit == by_head.context().commit == good
 
 
-def test_a_query_keeps_what_bears_on_it(repo):
+def test_a_task_gets_every_bullet_until_they_are_too_many(repo):
     repo.add("Refunds take five days.")
     repo.add("Parcels go by sea.")
+    assert "Parcels" in Live(repo.path).context("refunds").text
+    for n in range(3):
+        repo.add(f"Filler{n}" + " filler" * 4_000)
     text = asyncio.run(Live(repo.path).acontext("refunds")).text
     assert "five days" in text
     assert "Parcels" not in text

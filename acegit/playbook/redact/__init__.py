@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.change import Change
-from acegit.playbook.delta import Add, Delta, Operation, Remove, Update
+from acegit.playbook.delta import Add, Delta, Operation, Remove, Solved, Update
 from acegit.playbook.evidence import Evidence
 from acegit.playbook.redact import personal
 from acegit.playbook.redact.personal import FINDERS
@@ -71,6 +71,7 @@ class Redactor:
             evidence=self._evidence(delta.evidence),
             operations=tuple(map(self._operation, delta.operations)),
             reflection=found,
+            solved=delta.solved and Solved(*map(self.text, delta.solved)),
         )
 
     def change(self, change: Change) -> Change:

@@ -1,0 +1,34 @@
+"""Okapi BM25: how well each of some texts matches a query."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from acegit.playbook.terms import terms
+
+# The customary constants.
+_SATURATION = 1.2
+_LENGTH_WEIGHT = 0.75
+
+
+class WordIndex:
+    def __init__(self, texts: Sequence[Sequence[str]]) -> None:
+        """Take each text as its `terms`."""
+        self._count = len(texts)
+        mean = sum(map(len, texts)) / len(texts) if any(texts) else 1
+        self._holders: dict[str, list[tuple[int, float]]] = {}
+        for place, words in enumerate(texts):
+            damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(words) / mean)
+            for word, count in Counter(words).items():
+                self._holders.setdefault(word, []).append((place, count / (count + damping)))
+
+    def relevance(self, query: str) -> list[float]:
+        """Return a score for each text, which is 0 if it shares no word with the query."""
+        scores = [0.0] * self._count
+        # Without the cache: a server sees endless queries, and should not keep them.
+        for word in dict.fromkeys(terms.__wrapped__(query)):
+            holders = self._holders.get(word, ())
+            rarity = math.log(1 + (self._count - len(holders) + 0.5) / (len(holders) + 0.5))
+            for place, weight in holders:
+                scores[place] += rarity * weight
+        return scores
