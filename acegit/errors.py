@@ -39,6 +39,10 @@ class ReplyError(CallError):
     """A model answered, but not with something that can be used."""
 
 
+class Refusal(ReplyError):
+    """A model or its provider's filter declined to answer. Many in a row stop a run."""
+
+
 class PromptTooLong(CallError):
     """A server refused a prompt and stated its limit, which the model's `window` now holds."""
 

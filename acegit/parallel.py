@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from contextvars import copy_context
 from typing import TypeVar
 
-from acegit.errors import CallError, ReplyError
+from acegit.errors import CallError, Refusal, ReplyError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,16 +45,17 @@ def in_parallel(
 
 
 class CircuitBreaker:
-    """Decides that a server is dead: `limit` calls in a row got no reply at all."""
+    """Decides that a server is of no use: `limit` calls in a row got no reply, or a refusal."""
 
     def __init__(self, limit: int = 20) -> None:
         self.limit = limit
         self.failures = 0
-        """How many of the latest calls got no reply."""
+        """How many of the latest calls failed in that way."""
 
     def record(self, result: object) -> None:
-        """Count a call's result or its error. Any reply, even an unusable one, ends the row."""
-        if isinstance(result, CallError) and not isinstance(result, ReplyError):
+        """Count a call's result or its error. Any answer, even a bad one, ends the row."""
+        is_silence = isinstance(result, CallError) and not isinstance(result, ReplyError)
+        if is_silence or isinstance(result, Refusal):
             self.failures += 1
         else:
             self.failures = 0

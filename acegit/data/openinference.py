@@ -44,7 +44,12 @@ def policy(attributes: Fields) -> str:
 def evaluations(attributes: Fields) -> list[TraceScore]:
     names = dict.fromkeys(found[1] for key in attributes if (found := _EVALUATION.fullmatch(key)))
     keys = ("score", "label", "explanation")
-    return [TraceScore(n, *(attributes.get(f"eval.{n}.{key}") for key in keys)) for n in names]
+    scores = [TraceScore(n, *(attributes.get(f"eval.{n}.{key}") for key in keys)) for n in names]
+    for kind in ("evaluation", "annotation"):
+        for item in _listed(attributes, f"{kind}s") + _listed(attributes, f"trace.{kind}s"):
+            fields = _under(item, kind)
+            scores.append(TraceScore(as_text(fields.get("name")), *map(fields.get, keys)))
+    return scores
 
 
 def _messages(attributes: Fields, side: str) -> list[Fields]:

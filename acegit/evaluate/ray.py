@@ -154,7 +154,7 @@ class Cluster:
             self._ray.init(
                 address, log_to_driver=False, logging_level="ERROR", ignore_reinit_error=True
             )
-        except (OSError, RuntimeError, ValueError) as error:
+        except (ImportError, OSError, RuntimeError, ValueError) as error:
             raise AcegitError(f"cannot join Ray at {address}: {error}") from error
         self.cpus = int(self._ray.cluster_resources().get("CPU", 0))
         self._task = self._ray.remote(max_retries=_RETRIES)(_call)
@@ -179,12 +179,14 @@ def _call(function: Callable[..., T], *arguments: object) -> T:
 def _require_listener(address: str) -> None:
     """Fail at once for a mistyped address, which Ray would go on trying for minutes."""
     try:
-        parts = urlsplit(f"//{address}")
+        parts = urlsplit(f"//{address.removeprefix('ray://')}")
         host, port = parts.hostname, parts.port
     except ValueError:
         host = port = None
     if not host or not port:
-        raise AcegitError(f"{spell('ray')} takes HOST:PORT or auto, not {one_line(address, 80)}")
+        raise AcegitError(
+            f"{spell('ray')} takes ray://HOST:PORT, HOST:PORT or auto, not {one_line(address, 80)}"
+        )
     try:
         socket.create_connection((host, port), _SECONDS_TO_CONNECT).close()
     except (OSError, UnicodeError) as error:

@@ -71,7 +71,7 @@ class TaskOptions(Options):
     )
     ray: str | None = option(
         Text("ADDRESS"),
-        "Do the tasks on this Ray cluster: HOST:PORT, or auto.",
+        "Do the tasks on this Ray cluster: HOST:PORT, ray://HOST:PORT or auto.",
         commands=("learn", "eval"),
     )
 

@@ -57,6 +57,8 @@ class Reply:
     text: str
     cut_off: bool = False
     usage: Usage = Usage(calls=1)
+    refusal: str = ""
+    """Why there is no text. `Models` counts what the call cost, and then raises this."""
 
 
 class Model(Protocol):

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from acegit.errors import ModelError
+from acegit.errors import ModelError, Refusal
 from acegit.models.base import Model, Reply, Request, Usage
 from acegit.models.embedded.model import LocalModel
 from acegit.models.endpoint import Endpoint, choose_endpoint, require_address
@@ -121,6 +121,8 @@ class _RoleModel:
         else:
             reply = self._model.complete(request)
         self._models.count(reply.usage)
+        if reply.refusal:
+            raise Refusal(reply.refusal)
         return reply
 
 

@@ -164,9 +164,9 @@ def open_client(endpoint: Endpoint, *, use_proxy: bool = True) -> "openai.OpenAI
 
     parts = urlsplit(endpoint.url)
     query = dict(parse_qsl(parts.query, keep_blank_values=True))
-    headers = {}
+    headers = dict(endpoint.headers)
     if endpoint.key and not endpoint.gets_account:
-        headers["Authorization"] = f"Bearer {endpoint.key}"
+        headers["authorization"] = f"Bearer {endpoint.key}"
     if endpoint.key and "api-version" in query:
         headers["api-key"] = endpoint.key  # Azure's dated API reads it there.
 

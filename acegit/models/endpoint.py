@@ -1,6 +1,7 @@
 """The address that a role calls, and the key that may go there."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from acegit.text import one_line
 
 OPENAI_URL = "https://api.openai.com/v1"
 _USUAL_VARIABLE = "OPENAI_API_KEY"
+_HEADER = re.compile(r"([\w-]+) *:([ -~]*)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Endpoint:
     """The environment variable that holds the key, if the address has one."""
     trusted: bool = True
     """Whether the user vouched for the address. If not, it gets nothing from the environment."""
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """Custom headers for an address that does not get the OpenAI account's."""
 
     @property
     def host(self) -> str:
@@ -80,7 +84,27 @@ def choose_endpoint(layers: list[ModelSettings], trusted_urls: str) -> Endpoint 
     key = os.environ.get(variable, "").strip() if variable and trusted else ""
     if not (named or key) and variable == _USUAL_VARIABLE:
         return None
-    return Endpoint(url, key or None, variable, trusted)
+    headers: tuple[tuple[str, str], ...] = ()
+    if trusted and variable and variable != _USUAL_VARIABLE:
+        # Headers may hold secrets, so they too go only to the address that they were set for.
+        source = variable.removesuffix("_API_KEY") + "_CUSTOM_HEADERS"
+        is_main = _same(url, general) and _same(url, from_environment or url)
+        if is_main and source not in os.environ:
+            source = "OPENAI_CUSTOM_HEADERS"
+        headers = _custom_headers(source)
+    return Endpoint(url, key or None, variable, trusted, headers)
+
+
+def _custom_headers(variable: str) -> tuple[tuple[str, str], ...]:
+    """Read lines of `Name: value` from the environment, as the providers' clients do."""
+    headers = []
+    for number, line in enumerate(os.environ.get(variable, "").splitlines(), 1):
+        found = _HEADER.fullmatch(line.strip())
+        if found:
+            headers.append((found[1].lower(), found[2].strip()))
+        elif line.strip():
+            raise ModelError(f"line {number} of {variable} is not of the form `Name: value`")
+    return tuple(headers)
 
 
 def require_address(address: str) -> None:

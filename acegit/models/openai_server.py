@@ -5,12 +5,12 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
-from acegit.errors import AcegitError, CallError, ModelError, PromptTooLong, ReplyError
+from acegit.errors import AcegitError, CallError, ModelError, PromptTooLong, Refusal, ReplyError
 from acegit.models.base import Reply, Request, Usage
-from acegit.models.completion import read_completion, token_count
+from acegit.models.completion import read_completion
 from acegit.models.connection import Connection, TimeLeft
+from acegit.models.cut_prompts import CutCheck
 from acegit.models.endpoint import Endpoint
 from acegit.models.request_body import refused_setting, request_body
 from acegit.models.response import ServerResponse, at
@@ -20,7 +20,6 @@ from acegit.text import count_tokens, one_line
 _LOG = logging.getLogger("acegit")
 _UNNAMED = "the server's model"
 _USUAL_MODEL = "gpt-4.1-mini"
-_PADDING = "\n" + "1 " * 16
 
 
 class ServerModel:
@@ -45,7 +44,9 @@ class ServerModel:
         self._connection = Connection(endpoint, timeout, embedded=embedded)
         self._place = self._connection.place
         self._lock = threading.Lock()
-        self._fallbacks: frozenset[str] = frozenset()
+        self._cut_check = CutCheck(self._connection)
+        self._refused: dict[str, set[str]] = {}
+        """By role, the fields and formats that the server turned down."""
 
     def resolve_name(self, left: TimeLeft | None = None) -> None:
         """Ask the server for its model, if the user named none."""
@@ -77,22 +78,38 @@ class ServerModel:
         """
         left = TimeLeft(self._connection.timeout)
         self.resolve_name(left)
-        fallbacks = self._fallbacks
+        refused = dict.fromkeys(self._refused.get(request.role, ()), "")
         while True:
-            body = {**(extra or {}), **request_body(self.name, request, fallbacks)}
+            body = {**(extra or {}), **request_body(self.name, request, refused)}
             response = self._connection.chat(body, left)
             if response.ok:
                 break
             setting, fallback = refused_setting(response, body, request.parameters)
             if not fallback:
                 raise self._failure(response, setting)
-            fallbacks |= {fallback}
+            refused[fallback] = response.cause
         # Kept only now: a fallback that did not help was a wrong guess at the server's meaning.
-        self._fallbacks |= fallbacks
+        self._keep_fallbacks(request.role, refused)
         sent = sum(count_tokens(message.content) for message in request.messages)
-        check = self._require_whole_prompt(response, body, sent, left)
+        check = Usage()
+        if not self.embedded:
+            check = self._cut_check.require_whole(response, body, sent, left)
         reply = read_completion(response.body, self._place, sent)
         return replace(reply, usage=reply.usage + check)
+
+    def _keep_fallbacks(self, role: str, causes: Mapping[str, str]) -> None:
+        """Leave these out of the role's later calls, and tell the user once."""
+        with self._lock:
+            known = self._refused.get(role, set())
+            self._refused[role] = known | set(causes)
+        for name, cause in causes.items():
+            # `max_tokens` is only sent under another name.
+            if name not in known and name != "max_tokens":
+                said = one_line(self._connection.without_key(cause), 200)
+                _LOG.warning(
+                    f"note: {self._place} refused `{name}` for the {role}, "
+                    f"whose calls now go without it: {said}"
+                )
 
     def _failure(self, response: ServerResponse, setting: str | None) -> AcegitError:
         cause = one_line(self._connection.without_key(response.cause), 400)
@@ -102,6 +119,8 @@ class ServerModel:
         if response.stated_window:
             self._learn_window(response.stated_window)
             return PromptTooLong(message)
+        if response.flags_input:
+            return Refusal(message)
         if response.refuses_input:
             return ReplyError(message)
         if response.refuses_key:
@@ -132,37 +151,3 @@ class ServerModel:
                 "are shortened to fit, and may leave out bullets. Raise the server's context "
                 "size to use them all."
             )
-
-    def _require_whole_prompt(
-        self, response: ServerResponse, body: Mapping[str, Any], sent: int, left: TimeLeft
-    ) -> Usage:
-        """Stop the run if the server cut the prompt in silence, as Ollama does.
-
-        Only the token count shows it. `sent` is an estimate, so a suspicious count is tested: a
-        longer prompt must get another count. Returns the tokens of that test.
-        """
-        read = token_count(response.body, "prompt_tokens")
-        is_ollama = at(response.body, "system_fingerprint") == "fp_ollama"
-        if not (_is_cut_size(read) and (is_ollama or sent > 1.25 * read)):
-            return Usage()
-        *earlier, last = body["messages"]
-        longer = [*earlier, last | {"content": last["content"] + _PADDING}]
-        limit = "max_completion_tokens" if "max_completion_tokens" in body else "max_tokens"
-        again = 0
-        with suppress(CallError):
-            test = self._connection.chat({**body, "messages": longer, limit: 1}, left)
-            again = token_count(test.body, "prompt_tokens")
-        if again == read or (not again and sent > 1.5 * read):
-            raise ModelError(
-                f"{self._place} read only {read} tokens of a prompt of about {sent}. Raise the "
-                "server's context size (for Ollama, OLLAMA_CONTEXT_LENGTH), state it with "
-                f"{spell('context_window')}, or set a budget."
-            )
-        return Usage(prompt_tokens=again)
-
-
-def _is_cut_size(tokens: int) -> bool:
-    """Whether Ollama cuts prompts to this size: half a round window plus two, or a whole one."""
-    half = any((tokens - extra) % step == 0 for extra in (2, 3) for step in (128, 250))
-    whole = any(0 <= 2**power - tokens <= 8 for power in range(11, 19))
-    return tokens >= 250 and (half or whole)

@@ -50,7 +50,7 @@ class RateLimiter:
 
     def _adjust(self, response: ServerResponse, in_flight: int, cuts: int) -> bool:
         with self._changed:
-            if response.status != 429 or response.out_of_credit:
+            if response.status != 429 or response.out_of_credit or response.refuses_input:
                 if response.ok:
                     self._limit += 1 / self._limit
                 return False

@@ -45,7 +45,7 @@ class ReplyCache:
         if isinstance(text, str):
             return Reply(text, usage=Usage())
         reply = model.complete(request)
-        if not reply.cut_off and hasattr(self._thread, "fresh"):
+        if not (reply.cut_off or reply.refusal) and hasattr(self._thread, "fresh"):
             self._thread.fresh[key] = reply.text
         return reply
 

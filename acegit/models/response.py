@@ -120,14 +120,21 @@ class ServerResponse:
         return None
 
     @property
-    def refuses_input(self) -> bool:
-        """Whether this one prompt was flagged or is too long, so that another may pass."""
-        if self.stated_window:
-            return True
+    def flags_input(self) -> bool:
+        """Whether the provider's moderation turned this prompt down."""
         if self.status in (400, 403) and _FLAGGED.search(self.complaint):
             return True
-        too_long = self.status in (400, 422) and _TOO_LONG.search(self.complaint)
-        return bool(too_long or self.status == 413 or at(self.body, "error", "metadata", "reasons"))
+        return bool(at(self.body, "error", "metadata", "reasons"))
+
+    @property
+    def refuses_input(self) -> bool:
+        """Whether this one prompt was flagged or is too long, so that another may pass."""
+        if self.stated_window or self.flags_input or self.status == 413:
+            return True
+        if self.status == 429:
+            # The prompt alone is more than OpenAI allows this account in a minute.
+            return "request too large" in self.complaint
+        return self.status in (400, 422) and bool(_TOO_LONG.search(self.complaint))
 
     @property
     def refuses_key(self) -> bool:
@@ -137,7 +144,7 @@ class ServerResponse:
     @property
     def may_pass(self) -> bool:
         """Whether the same request may succeed later."""
-        if self.stated_window:
+        if self.refuses_input:
             return False
         passing = self.status in (408, 409, 429) or (self.status >= 500 and self.status != 501)
         return passing and not self.out_of_credit and self.headers.get("x-should-retry") != "false"

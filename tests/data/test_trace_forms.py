@@ -150,11 +150,17 @@ def evaluated(form, **values):
         return [CHAT_SPAN, span(2, events=[evaluation(*pair) for pair in values.items()])]
     if form == "attributes":
         return [span(**FLAT, **{f"eval.{name}.score": value for name, value in values.items()})]
+    if form in ("evaluation", "annotation"):
+        listed = {}
+        for number, (name, value) in enumerate(values.items()):
+            listed[f"{form}s.{number}.{form}.name"] = name
+            listed[f"{form}s.{number}.{form}.score"] = value
+        return [span(**FLAT, **listed)]
     scores = [{"name": name, "value": value} for name, value in values.items()]
     return [{"messages": [USER, REPLY], "scores": scores}]
 
 
-@pytest.mark.parametrize("form", ["events", "attributes", "list"])
+@pytest.mark.parametrize("form", ["events", "attributes", "evaluation", "annotation", "list"])
 def test_several_evaluations_are_not_guessed_between(form):
     rows = evaluated(form, toxicity=0.0, correctness=1.0)
     [trace], notices = read(rows)

@@ -57,8 +57,7 @@ def test_json_filed_as_reasoning_is_the_reply_but_a_draft_is_not(server):
     answer(server, content="", reasoning_content='{"a": 1}')
     assert call().text == '{"a": 1}'
     answer(server, content="", reasoning_content='Maybe {"a": 1}, or not.')
-    with pytest.raises(ReplyError, match="--reply-format text"):
-        call()
+    assert call().text == ""
     answer(server, "length", content=None, reasoning='{"a": 1}')
     assert (call().text, call().cut_off) == ("", True)
 
