@@ -11,6 +11,7 @@ from .errors import UsageError as UsageError
 from .evaluate.ablate import AblateResult as AblateResult
 from .evaluate.bisect import BisectResult as BisectResult
 from .evaluate.run import Evaluation as Evaluation
+from .evaluate.shrink import ShrinkResult as ShrinkResult
 from .learn.results import LearnResult as LearnResult
 from .learn.results import Step as Step
 from .models.base import Usage as Usage

@@ -72,7 +72,7 @@ def python_api() -> Iterator[str]:
     yield f"{NOTE}\n\n# Python API"
     yield (
         "`**keywords` are the [options](cli.md#options) of the method's command. Every method "
-        "that runs tasks takes `ray`. All but `bisect` and `ablate` take `cache`."
+        "that runs tasks takes `ray`. All but `bisect`, `ablate` and `shrink` take `cache`."
     )
     first = ("Playbook", "Live")
     for name in (*first, *(name for name in acegit.__all__ if name not in first)):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from acegit.evaluate.ablate import AblateResult
     from acegit.evaluate.bisect import BisectResult
     from acegit.evaluate.run import Evaluation
+    from acegit.evaluate.shrink import ShrinkResult
     from acegit.evaluate.tasks import TaskOptions
     from acegit.learn.results import LearnResult, Step
     from acegit.models.options import ModelOptions
@@ -515,6 +516,39 @@ class Playbook:
         book = store.read(self._rev(rev))
         setup = tasks.setup(store, book, data)
         return run_ablation(store, book, setup, Trials(setup.harness), calls, branch, tasks.notify)
+
+    @public
+    def shrink(
+        self,
+        data: Data,
+        *,
+        branch: str | None = None,
+        budget: int | None = None,
+        calls: int | None = None,
+        dry_run: bool = False,
+        rev: str | None = None,
+        **keywords: Any,
+    ) -> ShrinkResult | None:
+        """Find a small playbook that scores as well, and retire the rest on a new branch.
+
+        Args:
+            budget: Fit into this many tokens, even if the score falls.
+            calls: Stop after attempting this many tasks. The same call again resumes.
+            dry_run: Only log the cost, and return None.
+
+        Raises:
+            AcegitError: The branch exists, or the score on held-out rows falls beyond noise.
+        """
+        from acegit.evaluate.shrink import ShrinkRequest, shrink
+        from acegit.evaluate.trials import Trials
+
+        _check_budget(budget)
+        asked = ShrinkRequest(branch, budget, calls, dry_run)
+        store = self._store
+        tasks = _uncached_task_options(keywords)
+        book = store.read(self._rev(rev))
+        setup = tasks.setup(store, book, data)
+        return shrink(store, book, setup, Trials(setup.harness), asked, {}, tasks.notify)
 
     def _rev(self, given: str | None = None) -> str:
         return given or self._pinned or "HEAD"

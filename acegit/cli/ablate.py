@@ -10,7 +10,7 @@ from acegit.evaluate.ablate import run_ablation
 from acegit.evaluate.effects import Effect
 from acegit.evaluate.tasks import TaskOptions
 from acegit.playbook.bullet import Entry
-from acegit.text import one_line
+from acegit.text import counted, one_line
 
 
 @command_with("ablate", tasks=TaskOptions)
@@ -64,10 +64,19 @@ def command(
         for words in (("diff", book.commit[:12], branch), ("merge", branch)):
             note(f"  {command_line(store, book, ('acegit', *words))}")
     elif branch:
-        note(f"There is nothing to remove, so {branch} was not made.")
+        note(f"{branch} was not made, because it is only for unpinned bullets that do harm.")
     elif loose:
         note("To remove them:")
         note("\n".join(f"  {command_line(store, book, ('acegit', 'revert', i))}" for i in loose))
+    idle = [e for e in effects if e.low <= 0 <= e.high and not entries[e.id].pinned]
+    if idle:
+        suggested = ["acegit", "shrink", data]
+        if rev != "HEAD":
+            suggested += ["--rev", rev]
+        if branch and not result.branch:
+            suggested += ["--branch", branch]
+        note(f"No effect is shown for {counted(len(idle), 'bullet')}. To retire the unneeded ones:")
+        note(f"  {command_line(store, book, suggested)}")
 
 
 def _fields(effect: Effect, entry: Entry) -> dict[str, object]:

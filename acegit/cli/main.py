@@ -42,6 +42,7 @@ _TOPICS = {
         "branches": ("history", "List the run branches that were never merged."),
         "merge": ("merge", "Merge a branch, then refine."),
         "refine": ("refine", "Fold duplicates, remove harm, hold the budget."),
+        "shrink": ("shrink", "Retire the bullets that the score does not need."),
         "compact": ("history", "Pack old ledger records into one file."),
     },
     "Roll back": {

@@ -61,7 +61,7 @@ def run_ablation(
 ) -> AblateResult:
     """Measure every bullet within `calls`, and remove the harmful ones on `branch`."""
     if branch is not None:
-        _require_new_branch(store, branch)
+        require_new_branch(store, branch)
     setup = without_leaked(setup, [book])
     plan = budget(book, setup.samples, calls)
     on_samples = counted(len(plan.samples), "sample")
@@ -109,7 +109,7 @@ def ablate(
     return effects
 
 
-def _require_new_branch(store: Store, branch: str) -> None:
+def require_new_branch(store: Store, branch: str) -> None:
     """Refuse a name that is taken or not valid, before any call is paid for."""
     if store.git.find(f"refs/heads/{branch}"):
         raise AcegitError(f"the branch {branch} exists already; name a new one")

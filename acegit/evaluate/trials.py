@@ -32,6 +32,12 @@ _MOST_ROUNDS = 4
 _FEWEST_TO_PERTURB = 4
 
 
+class Answer(NamedTuple):
+    score: float
+    cited: Sequence[str] = ()
+    """The ids of the bullets that it followed."""
+
+
 class SignTest(NamedTuple):
     differences: dict[int, list[float]]
     """By the sample's index: the suspect's score minus the other's."""
@@ -53,17 +59,21 @@ class Trials:
 
     def run(self, trials: Sequence[Trial]) -> list[float | None]:
         """Return each trial's score, or None where a call failed."""
-        scores: list[float | None] = []
+        return [answer.score if answer else None for answer in self.answers(trials)]
+
+    def answers(self, trials: Sequence[Trial]) -> list[Answer | None]:
+        """Return each trial's answer, or None where a call failed."""
+        answers: list[Answer | None] = []
         first_error = None
-        for result in try_each(self._score, trials, self.harness.workers, self._breaker):
+        for result in try_each(self._answer, trials, self.harness.workers, self._breaker):
             self.calls += 1
             self._tick()
             if isinstance(result, CallError):
                 self.errors += 1
                 first_error = first_error or result
-                scores.append(None)
+                answers.append(None)
             else:
-                scores.append(result)
+                answers.append(result)
         self.harness.crashes.require_an_answer()
         if first_error and self.errors == self.calls:
             raise AcegitError(f"every call failed, the first with: {first_error}")
@@ -71,7 +81,7 @@ class Trials:
             raise AcegitError(
                 f"{self.errors} of {self.calls} calls failed, too many to measure by: {first_error}"
             )
-        return scores
+        return answers
 
     def scores(self, book: Snapshot, samples: Sequence[Sample]) -> dict[int, float]:
         """Return the score of each sample whose call worked, by its index."""
@@ -131,14 +141,15 @@ class Trials:
                     by_sample[index].append(difference)
         return SignTest(by_sample, confirmed=True)
 
-    def _score(self, trial: Trial) -> float:
+    def _answer(self, trial: Trial) -> Answer:
         make_book, sample = trial
         book = make_book()
         attempts = [self.harness.attempt(book, sample, n) for n in range(self.harness.trials)]
         scores = [attempt.score for attempt in attempts if attempt.score is not None]
         if not scores:
             raise CallError(f"{sample.place}: the judge gave no score")
-        return fmean(scores)
+        cited = [i for attempt in attempts for i in attempt.attempt.bullet_ids]
+        return Answer(fmean(scores), cited)
 
 
 def without(book: Snapshot, ids: Collection[str]) -> Snapshot:

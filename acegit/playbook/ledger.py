@@ -9,6 +9,7 @@ from typing import NamedTuple
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Solved
 from acegit.playbook.evidence import Evidence
+from acegit.playbook.retirement import Retirement
 from acegit.playbook.sample_key import case_of
 from acegit.text import normalise, short_hash
 
@@ -55,6 +56,8 @@ class Record(NamedTuple):
     """For each bullet with a harmful vote, the `text_hash` of what it said then."""
     solved: Solved | None = None
     """The sample's task with its right answer, if the playbook keeps those."""
+    retirement: Retirement | None = None
+    """Set if `shrink` removed the bullets."""
 
 
 def text_hash(text: str) -> str:

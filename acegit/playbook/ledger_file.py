@@ -11,6 +11,7 @@ from acegit.playbook.change import stored_time
 from acegit.playbook.delta import Solved
 from acegit.playbook.evidence import RESULTS, Evidence
 from acegit.playbook.ledger import NOTHING, Cast, Fold, Record
+from acegit.playbook.retirement import Retirement, Size
 from acegit.text import decode
 
 _BULLET_TYPES = (str, str, str, str, str, str, int, int, bool, str, str)
@@ -37,6 +38,8 @@ def record_json(record: Record) -> dict[str, object]:
     if isinstance(record.evidence, Evidence):
         known = record.evidence._asdict()
         fields["evidence"] = {key: value for key, value in known.items() if value}
+    if record.retirement:
+        fields["retirement"] = record.retirement._asdict()
     return {key: value for key, value in fields.items() if value or value == 0}
 
 
@@ -59,6 +62,7 @@ def record_from(data: Any) -> Record:
         _evidence(get("evidence", "")),
         get("blamed", NOTHING),
         Solved(**data["solved"]) if "solved" in data else None,
+        _retirement(data["retirement"]) if "retirement" in data else None,
     )
 
 
@@ -66,6 +70,12 @@ def _evidence(data: Any) -> Evidence | str:
     if isinstance(data, str):
         return data
     return Evidence(**{**data, "broken": tuple(data.get("broken", ()))})
+
+
+def _retirement(data: Any) -> Retirement:
+    sizes = [Size(int(count), int(tokens), float(score)) for count, tokens, score in data["sizes"]]
+    low, high, untouched = float(data["low"]), float(data["high"]), bool(data["untouched"])
+    return Retirement(str(data["model"]), int(data["rows"]), tuple(sizes), low, high, untouched)
 
 
 def _fold(data: Any) -> Fold:

@@ -18,6 +18,7 @@ from acegit.review import markdown
 from acegit.review.changes import Changes
 from acegit.review.flags import flags
 from acegit.review.meaning import PairFindings
+from acegit.review.removals import Removals, removals_of
 from acegit.text import count_tokens, counted, one_line
 
 LONGEST = 60_000
@@ -53,10 +54,12 @@ def write_review(
     tokens_before = count_tokens(render(changes.base).strip())
     tokens_after = count_tokens(render(changes.merge.served).strip())
     raised = flags(changes, tokens_before, tokens_after, samples, findings or PairFindings())
-    summary = _summary(changes)
+    removals = removals_of(changes)
+    summary = _summary(changes, removals)
     variables = {
         "changes": changes,
         "summary": summary,
+        "removals": removals,
         "learned": len({case_of(record.sample) for record in changes.records if record.sample}),
         "scores": scores,
         "tokens": (tokens_before, tokens_after),
@@ -123,12 +126,13 @@ def _own_part(preamble: str, text: str) -> str:
     return line
 
 
-def _summary(changes: Changes) -> str:
+def _summary(changes: Changes, removals: Removals) -> str:
     counts = {
         "added": len(changes.added),
         "changed": len(changes.edited),
         "folded": len(changes.folded),
-        "removed": len(changes.removed),
+        "removed": len(removals.removed),
+        "retired": len(removals.retired) + len(removals.untouched),
         "turned down": len(changes.turned_down),
     }
     parts: list[str] = []

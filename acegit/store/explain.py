@@ -55,7 +55,7 @@ class Explanation:
     harmful: int
     """Its harmful votes, likewise."""
     status: str
-    """`active`, `pinned`, `rejected`, `removed`, `folded into ID`, or `proposed` on a branch."""
+    """`active`, `pinned`, `rejected`, `removed`, `retired`, `folded into ID` or `proposed`."""
     reason: str
     """Why it was rejected, or an empty string."""
     branch: str | None
@@ -101,10 +101,12 @@ def _find(store: Store, book: Snapshot, bullet_id: str) -> tuple[Bullet, str] | 
         return book.rejected[bullet_id].bullet, "rejected"
     if bullet_id in book.folded:
         return book.folded[bullet_id].bullet, f"folded into {require_bullet(book, bullet_id).id}"
+    removals = [record for record in book.ledger.records if bullet_id in record.removed]
+    gone = "retired" if removals and removals[-1].retirement else "removed"
     if lost := store.deleted.at(book).bullets.get(bullet_id):
-        return lost, "removed"
+        return lost, gone
     texts = [r.added[bullet_id] for r in book.ledger.records if bullet_id in r.added]
-    return (Bullet(bullet_id, texts[-1]), "removed") if texts else None
+    return (Bullet(bullet_id, texts[-1]), gone) if texts else None
 
 
 def _ref_with(store: Store, book: Snapshot, bullet_id: str) -> str | None:

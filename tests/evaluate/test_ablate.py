@@ -39,6 +39,7 @@ def test_noise_accuses_nobody_and_makes_no_branch(repo, server, data):
     add_all(repo, *fillers(10))
     result = repo.ace("ablate", data, "--branch", "prune")
     assert "Proven harmful: none" in result.stderr
+    assert f"acegit shrink {data} --branch prune" in result.stderr
     assert repo.git("branch", "--list", "prune") == ""
 
 

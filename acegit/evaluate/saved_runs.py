@@ -1,0 +1,82 @@
+"""The runs of an unfinished `shrink`, kept so that the next one need not pay for them again."""
+
+import json
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from acegit.cache import Cache
+from acegit.errors import AcegitError
+from acegit.evaluate.needs import Run
+from acegit.evaluate.tasks import EvalSetup
+from acegit.evaluate.trials import Answer, Trial, Trials, without
+from acegit.options import spell
+from acegit.playbook.render import render
+from acegit.playbook.snapshot import Snapshot
+from acegit.store.store import Store
+from acegit.text import short_hash
+
+
+class SavedRuns:
+    """Answers runs from disk where it can. The same answers lead a search along the same path."""
+
+    def __init__(
+        self, store: Store, book: Snapshot, setup: EvalSetup, trials: Trials, most: int | None
+    ) -> None:
+        """At most `most` runs are paid for."""
+        facts = [setup.key, render(book), repr(book.settings.model_settings), dict(book.templates)]
+        key = short_hash(json.dumps(facts, sort_keys=True))
+        self._folder = store.git.state / "shrinking" / key
+        self._files = Cache(self._folder, store.name, lasting=True)
+        self._book = book
+        self._trials = trials
+        self._most = most
+        self._repeats: Counter[str] = Counter()
+        self.paid = 0
+        self.reused = 0
+
+    def answer_all(self, runs: Sequence[Run]) -> list[Answer | None]:
+        """Return each run's answer, or None where its call failed."""
+        answers: list[Answer | None] = []
+        width = self._trials.harness.workers
+        # A few at a time, so that an interruption loses only those.
+        for start in range(0, len(runs), width):
+            answers += self._answer(runs[start : start + width])
+        return answers
+
+    def discard(self) -> None:
+        """Forget the runs. By the next `shrink`, the user's agent or the server may differ."""
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _answer(self, runs: Sequence[Run]) -> list[Answer | None]:
+        keys = [self._key(run) for run in runs]
+        answers: dict[str, Answer | None] = {}
+        missing: dict[str, Trial] = {}
+        for key, run in zip(keys, runs, strict=True):
+            saved = self._files.get(key)
+            if saved:
+                answers[key] = Answer(*saved)
+            else:
+                hidden = self._book.bullets.keys() - run.shown
+                missing[key] = partial(without, self._book, hidden), run.sample
+        self.reused += len(answers)
+        # They count as calls that worked, or one failure after resuming would be all of them.
+        self._trials.calls += len(answers)
+        if self._most is not None and self.paid + len(missing) > self._most:
+            raise AcegitError(
+                f"stopped after {self.paid:,} calls, as {spell('calls')} asks; "
+                "run it again to go on from here"
+            )
+        self.paid += len(missing)
+        for key, answer in zip(missing, self._trials.answers([*missing.values()]), strict=True):
+            answers[key] = answer
+            if answer:
+                self._files.put(key, answer)
+        return [answers[key] for key in keys]
+
+    def _key(self, run: Run) -> str:
+        """Name a run. A repeat has a name of its own, because it is meant as a second try."""
+        name = short_hash(json.dumps([run.sample.digest, sorted(run.shown)]))
+        self._repeats[name] += 1
+        return f"{name}-{self._repeats[name]}"
