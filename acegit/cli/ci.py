@@ -39,7 +39,7 @@ def init(cli: CliContext, source: str | None, force: bool) -> None:
 
 
 @command.command()
-@click.argument("job", type=click.Choice(["learn", "refine"]))
+@click.argument("job", type=click.Choice(["learn", "refine", "shrink"]))
 @pass_cli
 def branch(cli: CliContext, job: str) -> None:
     """Print the branch for a recurring job to commit on.
@@ -48,7 +48,9 @@ def branch(cli: CliContext, job: str) -> None:
     A shallow clone gets its full history first.
     """
     git = Git.open(cli.directory)
-    name = f"{cli.store().name}/nightly" if job == "learn" else job
+    name = job
+    if job != "refine":
+        name = f"{cli.store().name}/{'nightly' if job == 'learn' else job}"
     say(job_branch(Remote.named(git, None), name, note))
 
 

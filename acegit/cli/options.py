@@ -25,14 +25,18 @@ class CommandWithOptions(click.Command):
     """A command whose function gets each `Options` class in `takes`, built, as an argument.
 
     The argument `tasks`, a `TaskOptions`, also gets the folder of -C, and prints its notices.
+    A parameter of the command itself hides a declared option of the same name.
     """
 
     def __init__(self, name: str, takes: Mapping[str, type[Options]], **settings: Any) -> None:
         super().__init__(name, **settings)
         self.takes = takes
         self.declared: list[Option] = []
+        own = {parameter.name for parameter in self.params}
         for options in takes.values():
             for declaration in options.declared():
+                if declaration.keyword in own:
+                    continue
                 if not declaration.commands or name in declaration.commands:
                     self.declared.append(declaration)
                     self.params.append(_as_flag(declaration))

@@ -3,18 +3,20 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from acegit.cache import Cache
 from acegit.errors import AcegitError
 from acegit.evaluate.needs import Run
 from acegit.evaluate.tasks import EvalSetup
-from acegit.evaluate.trials import Answer, Trial, Trials, without
+from acegit.evaluate.trials import Answer, Trial, Trials
 from acegit.options import spell
+from acegit.playbook.change import Change
+from acegit.playbook.ledger import Record
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
-from acegit.store.store import Store
+from acegit.store.store import Store, new_stamp
 from acegit.text import short_hash
 
 
@@ -59,7 +61,7 @@ class SavedRuns:
                 answers[key] = Answer(*saved)
             else:
                 hidden = self._book.bullets.keys() - run.shown
-                missing[key] = partial(without, self._book, hidden), run.sample
+                missing[key] = partial(_after_retiring, self._book, hidden), run.sample
         self.reused += len(answers)
         # They count as calls that worked, or one failure after resuming would be all of them.
         self._trials.calls += len(answers)
@@ -80,3 +82,12 @@ class SavedRuns:
         name = short_hash(json.dumps([run.sample.digest, sorted(run.shown)]))
         self._repeats[name] += 1
         return f"{name}-{self._repeats[name]}"
+
+
+def _after_retiring(book: Snapshot, ids: Collection[str]) -> Snapshot:
+    """Return the playbook as a merge would serve it. A retired bullet's solved tasks stay."""
+    if not ids:
+        return book
+    stamp = new_stamp(book.ledger.latest)
+    record = Record(stamp.id, stamp.at(), removed=dict.fromkeys(ids, ""))
+    return Change("", record=record, bullets=dict.fromkeys(ids)).applied_to(book)

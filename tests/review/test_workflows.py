@@ -91,6 +91,20 @@ def test_refine_pushes_its_folds_and_proposes_a_cut_that_no_vote_decides(repo, g
     assert len(texts_on(repo, github.pulls[0]["head"]["ref"])) == 1
 
 
+def test_the_weekly_shrink_keeps_one_pull_request(repo, github, server, run):
+    for text in (LESSONS["refunds"], "Never joke."):
+        repo.add(text)
+    repo.write(TRAIN, tickets(*["refunds"] * 10))
+    publish(repo)
+    run("refine", job="shrink")
+    asked = len(server.requests)
+    run("refine", job="shrink")
+    assert len(server.requests) == asked
+    assert [pull["title"] for pull in github.pulls] == ["Playbook demo: 1 bullet retired"]
+    assert "Score against size" in github.pulls[0]["body"]
+    assert texts_on(repo, github.pulls[0]["head"]["ref"]) == [LESSONS["refunds"]]
+
+
 def test_the_revise_job_answers_a_comment_with_a_signed_commit(repo, github, server, run, tmp_path):
     obey(server)
     key = tmp_path / "key"

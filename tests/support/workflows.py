@@ -71,7 +71,9 @@ def run(repo, github, server, tmp_path):
             "GITHUB_STEP_SUMMARY": str(work / "summary"),
         }
         (work / "summary").touch()
-        for step in (step for step in workflow["jobs"][name]["steps"] if "run" in step):
+        for step in (
+            step for step in workflow["jobs"][given.get("job", name)]["steps"] if "run" in step
+        ):
             env = {**workflow["env"], **step.get("env", {})}
             env = {key: re.sub(r"\$\{\{ (.*?) \}\}", value, text) for key, text in env.items()}
             shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]

@@ -1,6 +1,6 @@
 # Written by `acegit ci init`. After a merge, and once a week, folds duplicates, removes harmful
 # bullets, holds the budget and refreshes the exports. Run by hand, it can also reject a closed
-# pull request's lessons.
+# pull request's lessons. If the variable ACEGIT_SHRINK is true, the weekly run also shrinks.
 name: acegit refine
 
 on:
@@ -120,3 +120,80 @@ jobs:
           git switch --quiet "$branch"
           tidy --no-review
           acegit propose "$branch" --base "$TARGET" --no-contradictions >>"$GITHUB_STEP_SUMMARY"
+
+  shrink:
+    name: Shrink and propose
+    needs: refine
+    # It pays for model calls, so it runs only if the repository variable asks for it.
+    if: github.event_name == 'schedule' && vars.ACEGIT_SHRINK == 'true'
+    runs-on: ubuntu-latest
+    timeout-minutes: 300
+    # Holds the model's key, if you keep it apart from the repository's other secrets.
+    environment:
+      name: acegit
+      deployment: false
+    permissions:
+      contents: write # To push the branch.
+      pull-requests: write # To open its pull request.
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.12"
+      - name: Install acegit
+        env:
+          # For a private source: a token that may read it.
+          SOURCE_TOKEN: ${{ secrets.ACEGIT_SOURCE_TOKEN }}
+          GIT_CONFIG_KEY_0: credential.helper
+          GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$SOURCE_TOKEN"; }; f'
+          # Without a model server, the embedded model runs.
+          EXTRAS: ${{ secrets.OPENAI_API_KEY == '' && vars.OPENAI_BASE_URL == '' && '[local]' || '' }}
+        run: |
+          case "${ACEGIT_SOURCE:?set this repository variable to where acegit comes from}" in
+            *://*) pip install "acegit$EXTRAS @ $ACEGIT_SOURCE" ;;
+            *) pip install "$(realpath "$ACEGIT_SOURCE")$EXTRAS" ;;
+          esac
+      - name: Sign commits, if there is a key
+        env:
+          SIGNING_KEY: ${{ secrets.ACEGIT_SIGNING_KEY }}
+        run: |
+          [[ $SIGNING_KEY ]] || exit 0
+          (umask 077 && printf '%s\n' "$SIGNING_KEY" >"$RUNNER_TEMP/signing-key")
+          git config gpg.format ssh
+          git config user.signingKey "$RUNNER_TEMP/signing-key"
+          git config commit.gpgSign true
+      - name: Shrink and propose
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          TARGET: ${{ github.ref_name }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          OPENAI_BASE_URL: ${{ vars.OPENAI_BASE_URL }}
+          OPENAI_MODEL: ${{ vars.OPENAI_MODEL }}
+        run: |
+          shopt -s nullglob
+          # The refine job may have pushed.
+          git fetch --quiet --no-tags origin "refs/heads/$TARGET"
+          git switch --quiet --detach FETCH_HEAD
+          failed=0
+          for settings in playbooks/*/playbook.yaml; do
+            folder=${settings%/*}
+            name=${folder##*/}
+            train=("$folder"/data/train.*)
+            data=("$folder"/data/{validation,test}.*)
+            ((${#train[@]})) || continue
+            options=(--playbook "$name")
+            if [[ -f $folder/judge.py ]]; then
+              options+=(--judge-command "python ${folder@Q}/judge.py")
+            fi
+            branch=$(acegit ci branch shrink --playbook "$name")
+            git show-ref --quiet --verify "refs/heads/$branch" && continue # One awaits review.
+            acegit shrink "${train[0]}" --branch "$branch" "${options[@]}" || failed=1
+            git show-ref --quiet --verify "refs/heads/$branch" || continue # Nothing is retired.
+            if ((${#data[@]})); then options+=(--data "${data[0]}"); fi
+            acegit propose "$branch" --base "$TARGET" "${options[@]}" >>"$GITHUB_STEP_SUMMARY" ||
+              failed=1
+          done
+          exit "$failed"
