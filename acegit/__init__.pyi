@@ -22,7 +22,7 @@ from .refine.results import NearPair as NearPair
 from .refine.results import Refined as Refined
 from .review.page import Review as Review
 from .review.revise import Revision as Revision
-from .serve.follow import Context as Context
+from .serve.live import Context as Context
 from .serve.live import Live as Live
 from .serve.queue import Backlog as Backlog
 from .store.explain import Explanation as Explanation

@@ -84,7 +84,7 @@ def _class(public: type) -> Iterator[str]:
     yield f"## {tree.name}\n\n{_prose(tree)}"
     rows = []
     for node, following in pairwise([*tree.body, None]):
-        if isinstance(node, ast.AnnAssign):
+        if isinstance(node, ast.AnnAssign) and not node.target.id.startswith("_"):
             said = following.value.value if isinstance(following, ast.Expr) else ""
             kind = ast.unparse(node.annotation)
             rows.append(f"- `{node.target.id}: {kind}` {' '.join(said.split())}".rstrip())
@@ -93,7 +93,7 @@ def _class(public: type) -> Iterator[str]:
         is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
         if is_function and ast.get_docstring(node) and not re.match("_(?!_init)", node.name):
             arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(node.args))
-            is_property = "property" in map(ast.unparse, node.decorator_list)
+            is_property = any("property" in ast.unparse(one) for one in node.decorator_list)
             called = "" if is_property else f"({arguments})"
             signature = f"{node.name}{called} -> {ast.unparse(node.returns)}"
             yield f"### {tree.name}.{node.name}\n\n`{signature}`\n\n{_prose(node)}"

@@ -28,6 +28,7 @@ _TOPICS = {
     "Use": {
         "render": ("render", "Print the context for a prompt."),
         "export": ("exchange", "Write the playbook for another tool."),
+        "serve": ("serve", "Serve the playbook over HTTP, and learn from feedback."),
         "mcp": ("mcp", "Serve the playbook to coding agents."),
     },
     "Curate": {

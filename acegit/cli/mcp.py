@@ -29,8 +29,8 @@ def command(cli: CliContext, rev: str, learn: bool, choice: ModelOptions) -> Non
 
     store, wake = cli.store(rev), None
     if learn:
-        from acegit.serve.learner import QueueWorker
+        from acegit.serve.clone import clone_worker
 
-        wake = QueueWorker(cli.store(rev), rev, choice, note, note).wake
+        wake = clone_worker(cli.store(rev), rev, choice, note, note).wake
         wake()
     build(store, rev, note, wake).run("stdio")

@@ -67,7 +67,7 @@ def propose(
     written = review(target_tip, tip)
     if remark:
         written = replace(written, markdown=f"> {remark}\n\n{written.markdown}")
-    return Proposed(written, _publish(forge, branch, target, written, notify).url)
+    return Proposed(written, publish(forge, branch, target, written, notify).url)
 
 
 def comment(forge: Forge, number: int, subject: str, review: Review) -> str:
@@ -75,7 +75,7 @@ def comment(forge: Forge, number: int, subject: str, review: Review) -> str:
     return forge.keep_comment(number, f"<!-- acegit review of {subject} -->", review.markdown)
 
 
-def _publish(
+def publish(
     forge: Forge, branch: str, target: str, review: Review, notify: Callable[[str], None]
 ) -> Pull:
     ours = f"{_START}\n{review.markdown}\n{_END}"

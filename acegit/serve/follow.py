@@ -1,4 +1,4 @@
-"""The context of a running process: it follows a ref, and outlives a broken commit."""
+"""The playbook of a running process: it follows a ref, and outlives a broken commit."""
 
 import math
 import os
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from acegit.errors import AcegitError
 from acegit.playbook.snapshot import Snapshot
-from acegit.serve.context import context
+from acegit.serve.choice import show
 from acegit.serve.review_branch import TRUNKS, ReviewBranch
 from acegit.store.git.command import Git
 from acegit.store.git.ref_watch import RefFiles
@@ -19,19 +19,8 @@ from acegit.store.store import Store
 _RETRY_SECONDS = 5.0
 
 
-class Context(NamedTuple):
-    """Text for a prompt, and the commit that it was rendered from."""
-
-    text: str
-    commit: str
-
-    def __str__(self) -> str:
-        return self.text
-
-
 class _Loaded(NamedTuple):
     book: Snapshot
-    whole: Context
     refs: object
     """The state of the ref files when this was loaded."""
     retry_at: float = math.inf
@@ -64,31 +53,13 @@ class Follower:
         if rev != "HEAD":
             _warn_if_fetch_skips(store.git, rev, notify)
 
-    def cached_context(self) -> Context | None:
-        """Return the whole context if it is still current, and else None. Git is not run."""
+    def is_current(self) -> bool:
+        """Whether `book` would return at once. Git is not run."""
         loaded = self._loaded
-        if self._refs.state() != loaded.refs or time.monotonic() >= loaded.retry_at:
-            return None
-        return loaded.whole
+        return self._refs.state() == loaded.refs and time.monotonic() < loaded.retry_at
 
     def book(self) -> Snapshot:
-        return self._current().book
-
-    def context(self, query: str | None = None, budget: int | None = None) -> Context:
-        if budget is not None and budget < 1:
-            raise AcegitError(f"the budget must be at least 1 token, not {budget}")
-        loaded = self._current()
-        if query is None and budget is None:
-            return loaded.whole
-        try:
-            text = context(self._store, loaded.book, query=query, budget=budget)
-        except AcegitError as error:
-            self._notify(f"serving the whole playbook, because a part of it fails: {error}")
-            return loaded.whole
-        return Context(text, loaded.whole.commit)
-
-    def _current(self) -> _Loaded:
-        if self.cached_context() is None:
+        if not self.is_current():
             lock = self._locks.setdefault(os.getpid(), threading.Lock())
             # One request loads the new commit; the others go on with the old one meanwhile.
             if lock.acquire(blocking=False):
@@ -96,7 +67,7 @@ class Follower:
                     self._loaded = self._reload(self._loaded)
                 finally:
                     lock.release()
-        return self._loaded
+        return self._loaded.book
 
     def _reload(self, last: _Loaded) -> _Loaded:
         refs = self._refs.state()
@@ -104,7 +75,7 @@ class Follower:
             return self._load(last)
         except (AcegitError, OSError) as error:
             if str(error) != last.problem:
-                self._notify(f"still serving {last.whole.commit[:12]}: {error}")
+                self._notify(f"still serving {last.book.commit[:12]}: {error}")
             # The cause may pass without the ref moving: a fetch in progress, a full disk.
             retry_at = time.monotonic() + _RETRY_SECONDS
             return last._replace(refs=refs, retry_at=retry_at, problem=str(error))
@@ -113,10 +84,11 @@ class Follower:
         # The state first, so that a move while we read is seen by the next request.
         refs = self._refs.state()
         commit = self._commit_to_serve()
-        if last and commit == last.whole.commit:
-            return _Loaded(last.book, last.whole, refs)
+        if last and commit == last.book.commit:
+            return _Loaded(last.book, refs)
         book = self._store.read(commit)
-        return _Loaded(book, Context(context(self._store, book), commit), refs)
+        show(book)  # A broken template must fail here, and not in a request.
+        return _Loaded(book, refs)
 
     def _commit_to_serve(self) -> str:
         if self._review_branch:

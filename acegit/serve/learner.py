@@ -1,130 +1,226 @@
-"""Learns queued outcomes in a thread. Of the processes that share a queue, one learns at a time.
+"""Learn a group of queued episodes, with the learner of `acegit learn`.
 
-An outcome leaves the queue only after its commit, and its key is in that commit's ledger
+An episode leaves the queue only after its commit, and its key is in that commit's ledger
 record. So a kill at any point loses nothing and doubles nothing.
 """
 
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple, Protocol
 
-from filelock import FileLock, Timeout
-
+from acegit.ace.case import Proposal
 from acegit.ace.loop import Learner
+from acegit.data.sample import Sample
 from acegit.errors import AcegitError, GitError, ModelError
 from acegit.evaluate.harness import Harness
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
+from acegit.playbook.delta import Vote
 from acegit.playbook.redact import Redactor
 from acegit.playbook.snapshot import Snapshot
-from acegit.serve.queue import Turn, fork_guard, queue_of
-from acegit.serve.review_branch import ReviewBranch
-from acegit.store.store import Store
+from acegit.serve.database import fork_guard
+from acegit.serve.episode_sample import sample_of
+from acegit.serve.episodes import Episode, Episodes
+from acegit.serve.queue import Queue, Turn
+from acegit.store.store import Committed, Store
 from acegit.text import one_line
 
-_IDLE_SECONDS = 0.5
+Notify = Callable[[str], None]
+
+GROUP_SIZE = 8
 _PAUSE_SECONDS = 30.0
-# On a busy service the queue may never be empty.
-_TIDY_AFTER = 200
+_GROUPS_BETWEEN_GC = 25
 # A child born while git runs would hold git's pipes open, and the write lock with them.
 _IN_GIT = fork_guard()
 
 
-class QueueWorker:
+class Paused(AcegitError):
+    """Learning must wait, for the next day or for a person. Nothing is wrong."""
+
+
+class Destination(Protocol):
+    """The branch that takes what is learned."""
+
+    @property
+    def store(self) -> Store: ...
+
+    def current(self) -> Snapshot:
+        """Return the playbook to learn from. Raises Paused."""
+
+    def has_learned(self, key: str, book: Snapshot, *, retried: bool) -> bool: ...
+
+    def land_group(
+        self, proposals: Mapping[str, Proposal], seen: Snapshot
+    ) -> list[Committed | None]:
+        """Commit each proposal whose key is not learned yet, so that a kill cannot lose it."""
+
+
+class _Taken(NamedTuple):
+    turn: Turn
+    episode: Episode
+    sample: Sample
+
+
+class Learning:
+    """Takes a playbook's episodes from the queue to the review branch."""
+
     def __init__(
         self,
-        store: Store,
-        rev: str,
+        queue: Queue,
+        destination: Destination,
         choice: ModelOptions,
-        notify: Callable[[str], None],
-        warn: Callable[[str], None],
+        notify: Notify,
+        warn: Notify,
+        daily_tokens: int | None = None,
     ) -> None:
-        self._review_branch, self._queue = ReviewBranch(store, rev, "live"), queue_of(store)
-        self._choice, self._notify, self._warn = choice, notify, warn
+        self._queue = queue
+        self._destination = destination
+        self._choice = choice
+        self._notify = notify
+        self._warn = warn
+        self._daily_tokens = daily_tokens
         self._models: tuple[object, Models] | None = None
-        self._wake, self._stopping = threading.Event(), threading.Event()
-        self._starting = threading.Lock()
-        self._thread = threading.Thread(target=self._run, name="acegit-learner", daemon=True)
+        # A store remembers the last commit that it read, and episodes name older ones.
+        self._history = Store(destination.store.git, destination.store.name)
+        self._groups = 0
 
-    def wake(self) -> None:
-        with self._starting:
-            if self._thread.ident is None:
-                self._thread.start()
-        self._wake.set()
-
-    def stop(self) -> None:
-        """Stop once the current outcome is learned."""
-        self._stopping.set()
-        self._wake.set()
-        if self._thread.is_alive():
-            self._thread.join()
-
-    def _run(self) -> None:
-        while not self._stopping.is_set():
-            self._wake.clear()
-            try:
-                self._drain()
-            except Timeout:
-                # Another process is learning, and will find our outcomes too.
-                self._stopping.wait(_IDLE_SECONDS)
-            except (AcegitError, OSError) as error:
-                self._warn(f"learning is paused: {error}")
-                self._stopping.wait(_PAUSE_SECONDS)
-            else:
-                self._wake.wait(_IDLE_SECONDS)
-
-    def _drain(self) -> None:
-        if not self._queue.backlog().waiting:
-            return
-        learned = 0
-        with FileLock(self._queue.folder / "learner.lock", timeout=0):
-            while not self._stopping.is_set() and (turn := self._queue.take()):
-                learned += self._try(turn)
-                if learned == _TIDY_AFTER:
-                    break
-        if learned:
-            with _IN_GIT:
-                self._review_branch.store.gc()
-
-    def _try(self, turn: Turn) -> bool:
-        try:
-            self._learn(turn)
-        except Exception as error:  # Whatever one outcome sets off, the others must go on.
-            cause = str(error) if isinstance(error, AcegitError) else repr(error)
-            cause = one_line(Redactor().text(cause[:5000]), 500)
-            self._warn(f"{turn.key} stays in the queue: {cause}")
-            self._queue.fail(turn, cause)
-            if isinstance(error, ModelError | GitError):
-                self._queue.pause(_PAUSE_SECONDS, cause)
+    def learn_group(self) -> bool:
+        """Learn the next group, and return whether there was one. Raises Busy."""
+        if not self._queue.has_due():
             return False
-        self._queue.finish(turn.key)
+        with self._queue.database.exclusive(f"learner-{self._queue.playbook}"):
+            try:
+                size = self._affordable()
+                with _IN_GIT:
+                    book = self._destination.current()
+            except AcegitError as error:
+                self._queue.pause(_PAUSE_SECONDS, _cause(error))
+                raise
+            turns = self._queue.take(size)
+            try:
+                failures = self._learn(book, turns)
+            except Exception as error:  # Whatever one group sets off, the others must go on.
+                failures = dict.fromkeys(turns, error)
+            self._queue.finish([turn for turn in turns if turn not in failures])
+            self._record(failures)
+        if self._groups % _GROUPS_BETWEEN_GC == 0:
+            with _IN_GIT:
+                self._destination.store.gc()
+        self._groups += 1
         return True
 
-    def _learn(self, turn: Turn) -> None:
+    def _affordable(self) -> int:
+        """Return how many episodes today's tokens are enough for, at today's cost of one."""
+        if self._daily_tokens is None:
+            return GROUP_SIZE
+        today = self._queue.totals_today()
+        each = today["tokens"] / max(today["learned"], 1)
+        left = self._daily_tokens - today["tokens"]
+        if left < max(each, 1):
+            raise Paused(f"today's {self._daily_tokens:,} tokens are spent, until 00:00 UTC")
+        if not each:
+            return 1
+        return min(GROUP_SIZE, int(left / each))
+
+    def _learn(self, book: Snapshot, turns: Sequence[Turn]) -> dict[Turn, Exception]:
+        """Learn and commit the episodes, and return those that failed."""
+        failures: dict[Turn, Exception] = {}
+        group: dict[str, _Taken] = {}
+        for turn in turns:
+            episode = Episodes(self._queue.database).get(turn.id)
+            if episode is None or episode.due is None:
+                continue
+            try:
+                key, sample = sample_of(self._queue.database, episode)
+            except AcegitError as error:
+                failures[turn] = error
+                continue
+            with _IN_GIT:
+                if not self._destination.has_learned(key, book, retried=turn.tries > 0):
+                    group[key] = _Taken(turn, episode, sample)
+        if not group:
+            return failures
+
+        proposals = {}
+        samples = {key: taken.sample for key, taken in group.items()}
+        for key, result in self._propose(book, samples).items():
+            taken = group[key]
+            if isinstance(result, AcegitError):
+                failures[taken.turn] = result
+            elif self._queue.is_current(taken.turn):
+                with _IN_GIT:
+                    proposals[key] = self._as_seen_by(taken, result, book)
+        if proposals:
+            with _IN_GIT:
+                landed = self._destination.land_group(proposals, book)
+            for key, commit in zip(proposals, landed, strict=True):
+                if commit:
+                    told = "; ".join([commit.change.subject, *commit.change.notices])
+                    self._notify(f"learned {key}: {Redactor().text(told)}")
+        return failures
+
+    def _propose(
+        self, book: Snapshot, samples: Mapping[str, Sample]
+    ) -> dict[str, Proposal | AcegitError]:
         with _IN_GIT:
-            # The last try may have died after its commit, and the branch may be gone by now.
-            if turn.tries and self._review_branch.ever_landed(turn.key):
+            models = self._models_for(book)
+            harness = Harness.plain(models, book)
+        # A local server answers one call at a time, and the others would only time out.
+        workers = GROUP_SIZE if models.hosted else 1
+        before = models.usage
+        try:
+            return Learner(harness, models).learn_from(book, samples, workers)
+        finally:
+            self._queue.spend((models.usage - before).tokens)
+
+    def _as_seen_by(self, taken: _Taken, proposal: Proposal, book: Snapshot) -> Proposal:
+        """Drop the votes on texts that the episode was not shown."""
+        # Without a source of its own, the key in the record names an outcome.
+        delta = replace(proposal.delta, source=taken.sample.source)
+        if taken.episode.commit is None:
+            return proposal._replace(delta=delta)
+        unseen = book.bullets.keys() - self._shown(taken.episode, book)
+        operations = []
+        for op in delta.operations:
+            bullet = book.find(op.bullet_id) if isinstance(op, Vote) and op.increment else None
+            if bullet is None or bullet.id not in unseen:
+                operations.append(op)
+        return proposal._replace(delta=replace(delta, operations=tuple(operations)))
+
+    def _shown(self, episode: Episode, book: Snapshot) -> set[str]:
+        """Return the bullets of `book` that still say what the episode was shown."""
+        try:
+            then = self._history.read(episode.commit or "")
+        except AcegitError as error:
+            self._warn(f"episode {episode.id} has no votes: {error}")
+            return set()
+        shown = set()
+        for bullet_id in then.bullets.keys() & episode.bullets:
+            fold = book.folded.get(bullet_id)
+            now = fold.bullet if fold else book.bullets.get(bullet_id)
+            survivor = book.find(bullet_id)
+            if now and survivor and now.content == then.bullets[bullet_id].content:
+                shown.add(survivor.id)
+        return shown
+
+    def _record(self, failures: Mapping[Turn, Exception]) -> None:
+        for turn, error in failures.items():
+            self._warn(f"{turn.id} stays in the queue: {_cause(error)}")
+            self._queue.fail(turn, _cause(error))
+        for error in failures.values():
+            if isinstance(error, ModelError | GitError):
+                self._queue.pause(_PAUSE_SECONDS, _cause(error))
                 return
-            target = self._review_branch.target()
-            book = self._review_branch.book(target)
-            # Another clone may have learned it, or this one before its queue was deleted.
-            if turn.key in book.ledger.samples or turn.key in target.approved.ledger.samples:
-                return
-            harness = Harness.plain(self._models_for(book), book)
-        sample = self._queue.read(turn.key)
-        proposal = Learner(harness, harness.models).learn_one(book, sample)
-        # Without a source of its own, the key in the record names the outcome.
-        delta = replace(proposal.delta, sample=turn.key, source=sample.source)
-        with _IN_GIT:
-            landed = self._review_branch.land(delta)
-        if landed:
-            told = (landed.change.subject, *proposal.notices, *landed.change.notices)
-            self._notify(f"{turn.key} is {landed.commit[:12]}: {Redactor().text('; '.join(told))}")
 
     def _models_for(self, book: Snapshot) -> Models:
         settings = book.settings
         wanted = settings.models, settings.model_settings, settings.small
         if self._models is None or self._models[0] != wanted:
-            config = self._review_branch.store.git.config
+            config = self._destination.store.git.config
             self._models = wanted, Models.choose(self._choice, book.settings, config)
         return self._models[1]
+
+
+def _cause(error: Exception) -> str:
+    cause = str(error) if isinstance(error, AcegitError) else repr(error)
+    return one_line(Redactor().text(cause[:5000]), 500)

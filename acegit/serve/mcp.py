@@ -54,7 +54,7 @@ def build(
     ) -> str:
         """Read the approved playbook. A large one is cut to its best bullets."""
         with call():
-            return read(follower, task, budget)
+            return read(follower.book(), task, budget)
 
     @server.tool(annotations=_READS)
     def search_playbook(

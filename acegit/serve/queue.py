@@ -1,61 +1,25 @@
-"""Outcomes that wait to be learned, in a private SQLite file that processes share."""
+"""The episodes of one playbook that wait to be learned, and what learning them has cost."""
 
-import hashlib
-import json
-import os
-import sqlite3
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from acegit.data.sample import Sample
-from acegit.errors import AcegitError
-from acegit.playbook.change import stored_time
-from acegit.store.store import Store
+from acegit.serve.database import Connection, Database
+from acegit.serve.episodes import NO_TEXTS
 
 _FIRST_DELAY = 2.0
 _LONGEST_DELAY = 24 * 3600.0
-# The text has a table of its own, so that scheduling never reads or rewrites it.
-# `reported` keeps a key after its outcome is learned, so that a late repeat is known.
-_SETUP = """
-    PRAGMA synchronous = EXTRA;
-    PRAGMA secure_delete = ON;
-    BEGIN IMMEDIATE;
-    CREATE TABLE IF NOT EXISTS texts (key TEXT PRIMARY KEY, sample TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS turns (
-        key TEXT PRIMARY KEY, due REAL NOT NULL, tries INTEGER NOT NULL DEFAULT 0, error TEXT
-    );
-    CREATE INDEX IF NOT EXISTS by_due ON turns (due);
-    CREATE TABLE IF NOT EXISTS reported (key TEXT PRIMARY KEY) WITHOUT ROWID;
-"""
 
-
-def fork_guard() -> threading.Lock:
-    """Return a lock that `os.fork` waits for, so that no fork happens in the code it guards.
-
-    Import first whatever the guarded code uses: the hooks of a fork run newest first, and
-    `filelock` and `logging` freeze themselves in theirs.
-    """
-    lock = threading.Lock()
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(
-            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
-        )
-    return lock
-
-
-# SQLite's locks do not survive a fork, so no connection outlives one call.
-_CONNECTED = fork_guard()
+Total = Literal["learned", "skipped", "tokens"]
 
 
 class Turn(NamedTuple):
-    """One try at learning an outcome."""
+    """One try at learning an episode."""
 
-    key: str
+    id: str
+    revision: int
     tries: int
     """How often it was taken before."""
 
@@ -71,103 +35,134 @@ class Backlog(NamedTuple):
 
 
 class Queue:
-    """The outcomes of one playbook, and when each is due to be learned."""
+    def __init__(self, database: Database, playbook: str) -> None:
+        self.database = database
+        self.playbook = playbook
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.path = folder / "outcomes.sqlite"
+    def has_due(self) -> bool:
+        with self.database.transaction() as db:
+            query = "SELECT 1 FROM episodes WHERE playbook = ? AND due <= ? LIMIT 1"
+            return bool(db.execute(query, (self.playbook, time.time())).fetchall())
 
-    def put(self, key: str, sample: Sample) -> bool:
-        """Write an outcome to disk. Return False, and write nothing, if the key was put before."""
-        reported_at = sample.time or stored_time(datetime.now(UTC))
-        details = {"source": sample.source, "policy": sample.policy, "time": reported_at}
-        text = json.dumps(
-            [sample.input, sample.label, sample.output, sample.feedback, sample.score, details]
-        )
-        with self._transaction() as db:
-            inserted = db.execute("INSERT OR IGNORE INTO reported VALUES (?)", (key,))
-            if inserted.rowcount == 0:
-                return False
-            db.execute("INSERT INTO texts VALUES (?, ?)", (key, text))
-            db.execute("INSERT INTO turns (key, due) VALUES (?, ?)", (key, time.time()))
-        return True
+    def take(self, most: int) -> list[Turn]:
+        """Return a group of the episodes that have been due longest.
 
-    def take(self) -> Turn | None:
-        """Return the outcome that has been due longest.
-
-        Its next try is scheduled at once, with a growing delay. So an outcome that kills
-        the process cannot hold up the others.
+        Their next try is scheduled at once, with a growing delay, and a second try is made alone.
+        So an episode that kills the process cannot hold up the others.
         """
         now = time.time()
-        with self._transaction() as db:
-            query = "SELECT key, tries FROM turns WHERE due <= ? ORDER BY due LIMIT 1"
-            row = db.execute(query, (now,)).fetchone()
-            if row is None:
-                return None
-            turn = Turn(*row)
-            db.execute(
-                "UPDATE turns SET due = ?, tries = tries + 1, error = NULL WHERE key = ?",
-                (now + _delay(turn), turn.key),
-            )
-        return turn
+        with self.database.transaction() as db:
+            rows = db.execute(
+                """SELECT id, revision, tries FROM episodes WHERE playbook = ? AND due <= ?
+                ORDER BY due, created LIMIT ?""",
+                (self.playbook, now, most),
+            ).fetchall()
+            turns = [Turn._make(row) for row in rows]
+            if turns and turns[0].tries:
+                turns = turns[:1]
+            else:
+                turns = [turn for turn in turns if not turn.tries]
+            for turn in sorted(turns):
+                db.execute(
+                    """UPDATE episodes SET due = ?, tries = tries + 1, error = NULL
+                    WHERE id = ? AND revision = ?""",
+                    (now + _delay(turn), turn.id, turn.revision),
+                )
+        return turns
 
-    def read(self, key: str) -> Sample:
-        with self._transaction() as db:
-            (text,) = db.execute("SELECT sample FROM texts WHERE key = ?", (key,)).fetchone()
-        task, label, output, feedback, score, *rest = json.loads(text)
-        details = rest[0] if rest else {}  # The first release stored none.
-        return Sample(task, label, output, feedback, score, place=key, **details)
+    def is_current(self, turn: Turn) -> bool:
+        """Whether the episode is as it was taken: not deleted, and with no newer part."""
+        with self.database.transaction() as db:
+            query = "SELECT 1 FROM episodes WHERE id = ? AND revision = ?"
+            return bool(db.execute(query, (turn.id, turn.revision)).fetchall())
 
-    def finish(self, key: str) -> None:
-        """Delete an outcome. Its text is overwritten with zeros."""
-        with self._transaction() as db:
-            db.execute("DELETE FROM texts WHERE key = ?", (key,))
-            db.execute("DELETE FROM turns WHERE key = ?", (key,))
+    def finish(self, turns: Sequence[Turn]) -> None:
+        """Take learned episodes off the queue. One that got a new part meanwhile stays."""
+        with self.database.transaction() as db:
+            self._remove(db, turns, "learned")
 
     def fail(self, turn: Turn, error: str) -> None:
-        with self._transaction() as db:
+        with self.database.transaction() as db:
             db.execute(
-                "UPDATE turns SET due = ?, error = ? WHERE key = ?",
-                (time.time() + _delay(turn), error, turn.key),
+                """UPDATE episodes SET due = ?, error = ?
+                WHERE id = ? AND revision = ? AND due IS NOT NULL""",
+                (time.time() + _delay(turn), error, turn.id, turn.revision),
             )
 
     def pause(self, seconds: float, error: str) -> None:
-        """Put off every outcome that is due, after an error that all of them would meet."""
+        """Put off every episode that is due, for a cause that all of them would meet."""
         now = time.time()
-        with self._transaction() as db:
-            query = "UPDATE turns SET due = ?, error = ? WHERE due <= ?"
-            db.execute(query, (now + seconds, error, now))
+        with self.database.transaction() as db:
+            query = "UPDATE episodes SET due = ?, error = ? WHERE playbook = ? AND due <= ?"
+            db.execute(query, (now + seconds, error, self.playbook, now))
+
+    def sample_down(self, most: int) -> int:
+        """Skip episodes until at most this many wait, and return how many were skipped.
+
+        They are drawn at random. Keeping the failures would turn the votes against every bullet.
+        """
+        waiting = "FROM episodes WHERE playbook = ? AND due IS NOT NULL"
+        with self.database.transaction() as db:
+            (count,) = db.execute(f"SELECT count(*) {waiting}", (self.playbook,)).fetchone()
+            if count <= most:
+                return 0
+            query = f"SELECT id, revision, tries {waiting} ORDER BY random() LIMIT ?"
+            rows = db.execute(query, (self.playbook, count - most)).fetchall()
+            return self._remove(db, [Turn._make(row) for row in rows], "skipped")
 
     def backlog(self) -> Backlog:
-        """Count the outcomes. One whose next try is due counts as waiting again."""
-        with self._transaction() as db:
-            (total,) = db.execute("SELECT count(*) FROM turns").fetchone()
-            failing, error = db.execute(
-                "SELECT count(error), max(error) FROM turns WHERE due > ?", (time.time(),)
+        """Count the episodes. One whose next try is due counts as waiting again."""
+        with self.database.transaction() as db:
+            total, failing, error = db.execute(
+                """SELECT count(*), count(error) FILTER (WHERE due > ?),
+                    max(error) FILTER (WHERE due > ?)
+                FROM episodes WHERE playbook = ? AND due IS NOT NULL""",
+                (time.time(), time.time(), self.playbook),
             ).fetchone()
         return Backlog(total - failing, failing, error)
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with _CONNECTED:
-                if not self.path.exists():
-                    self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    # SQLite gives its journal the same permissions.
-                    os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
-                with closing(sqlite3.connect(self.path, timeout=60, isolation_level=None)) as db:
-                    db.executescript(_SETUP)
-                    yield db
-                    db.execute("COMMIT")
-        except (OSError, sqlite3.Error) as error:
-            raise AcegitError(f"{self.path}: the queue cannot be used: {error}") from error
+    def spend(self, tokens: int) -> None:
+        with self.database.transaction() as db:
+            self._count(db, "tokens", tokens)
+
+    def totals(self) -> Counter[Total]:
+        """Return this playbook's totals over all days."""
+        return self._totals("playbook", self.playbook)
+
+    def totals_today(self) -> Counter[Total]:
+        """Return the totals of all playbooks on this day, in UTC."""
+        return self._totals("day", _today())
+
+    def _totals(self, column: str, value: str) -> Counter[Total]:
+        with self.database.transaction() as db:
+            query = f"SELECT name, sum(total) FROM daily_totals WHERE {column} = ? GROUP BY name"
+            rows = db.execute(query, (value,)).fetchall()
+        return Counter({name: int(total) for name, total in rows})
+
+    def _remove(self, db: Connection, turns: Sequence[Turn], total: Total) -> int:
+        count = 0
+        for turn in sorted(turns):
+            count += db.execute(
+                """UPDATE episodes SET due = NULL, error = NULL
+                WHERE id = ? AND revision = ? AND due IS NOT NULL""",
+                (turn.id, turn.revision),
+            ).rowcount
+            # An outcome gets no later feedback, so its text is of no further use.
+            erase = f"UPDATE episodes SET {NO_TEXTS} WHERE id = ? AND outcome_key IS NOT NULL"
+            db.execute(erase, (turn.id,))
+        self._count(db, total, count)
+        return count
+
+    def _count(self, db: Connection, name: Total, amount: int) -> None:
+        db.execute(
+            """INSERT INTO daily_totals VALUES (?, ?, ?, ?) ON CONFLICT (day, playbook, name)
+            DO UPDATE SET total = daily_totals.total + excluded.total""",
+            (_today(), self.playbook, name, amount),
+        )
 
 
-def queue_of(store: Store) -> Queue:
-    """Return a playbook's queue."""
-    # Two names may differ only in case.
-    digest = hashlib.sha256(store.name.encode()).hexdigest()[:6]
-    return Queue(store.git.state / "queue" / f"{store.name}-{digest}")
+def _today() -> str:
+    return datetime.now(UTC).date().isoformat()
 
 
 def _delay(turn: Turn) -> float:

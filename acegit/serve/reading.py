@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from acegit.playbook.bullet import Entry
 from acegit.playbook.select import matching, ranked
 from acegit.playbook.snapshot import Snapshot
-from acegit.serve.follow import Follower
+from acegit.serve.choice import show
 from acegit.serve.waiting import Waiting
 from acegit.text import count_tokens, counted, shorten
 
@@ -43,10 +43,10 @@ class SearchResult(BaseModel):
     left_out: int = Field(description="How many more match")
 
 
-def read(follower: Follower, task: str | None, budget: int | None) -> str:
+def read(book: Snapshot, task: str | None, budget: int | None) -> str:
     """Return the context, or a sentence that says why there is none or only a part."""
-    text = follower.context(task, budget).text
-    bullets = follower.book().bullets
+    text = show(book, task, budget).text
+    bullets = book.bullets
     total = counted(len(bullets), "bullet")
     if not text.strip():
         if not bullets:
@@ -56,7 +56,7 @@ def read(follower: Follower, task: str | None, budget: int | None) -> str:
     if count_tokens(text) <= MOST_TOKENS:
         return text
     room = MOST_TOKENS - _NOTE_TOKENS
-    best = follower.context(task, room).text
+    best = show(book, task, room).text
     # Pinned bullets alone may pass any budget, so the text is cut too.
     part = best.encode()[: 4 * room].decode(errors="ignore")
     return (

@@ -1,10 +1,14 @@
 """The review branch that takes whatever is learned or proposed with nobody watching."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from acegit.ace.case import Proposal
 from acegit.ace.votes import first_of_its_case
 from acegit.errors import DeltaError
+from acegit.learn.commit import plans_for
 from acegit.playbook.apply import apply_model_delta
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.delta import Delta
@@ -12,7 +16,7 @@ from acegit.playbook.snapshot import Snapshot
 from acegit.store.branches import branch_state
 from acegit.store.copy_commits import copy_unreviewed
 from acegit.store.git import refs
-from acegit.store.store import Committed, Store
+from acegit.store.store import Committed, Plan, Store
 
 TRUNKS = ("refs/remotes/origin/HEAD", "refs/heads/master", "refs/heads/main")
 # Commit times are whole seconds, so the newest branch may not be listed first.
@@ -32,7 +36,9 @@ class Target(NamedTuple):
 class ReviewBranch:
     """A branch is reviewed once: after a merge or a rejection, the next delta opens another."""
 
-    def __init__(self, store: Store, rev: str, kind: str) -> None:
+    def __init__(self, store: Store, rev: str, kind: str, trunks: Sequence[str] = TRUNKS) -> None:
+        """`trunks` are the refs into which it may be merged, besides `rev`."""
+        self._trunks = trunks
         self.store = store
         self.rev = rev
         self.folder = f"refs/heads/ace/{store.name}"
@@ -46,11 +52,11 @@ class ReviewBranch:
             "--sort=-committerdate",
             "--format=%(refname) %(objectname)",
             f"{self._prefix}*",
-            *TRUNKS,
+            *self._trunks,
         )
         tips = dict(line.split(" ") for line in listing.splitlines())
         ours = {ref: tip for ref, tip in tips.items() if ref.startswith(self._prefix)}
-        trunks = [tips[ref] for ref in TRUNKS if ref in tips] or [git.find("HEAD") or ""]
+        trunks = [tips[ref] for ref in self._trunks if ref in tips] or [git.find("HEAD") or ""]
         reviewed = (git.resolve(self.rev), *filter(None, trunks))
         # New deltas on our branches cannot change the answer; new or deleted branches can.
         facts = reviewed, frozenset(ours)
@@ -87,9 +93,36 @@ class ReviewBranch:
                 raise NothingNew(*change.notices)
             return change
 
+        return self._write(target, [plan])[0]
+
+    def current(self) -> Snapshot:
+        return self.book(self.target())
+
+    def has_learned(self, key: str, book: Snapshot, *, retried: bool) -> bool:
+        """Whether this clone, or another whose branch was merged, has learned the sample."""
+        if key in book.ledger.samples or key in self.target().approved.ledger.samples:
+            return True
+        # The last try may have died after its commit, and the branch may be gone by now.
+        return retried and self._ever_landed(key)
+
+    def land_group(
+        self, proposals: Mapping[str, Proposal], seen: Snapshot
+    ) -> list[Committed | None]:
+        """Commit the proposals as `learn` does. None stands for one that is already learned."""
+        target = self.target()
+
+        def reviewed(key: str, plan: Plan, book: Snapshot, stamp: Stamp) -> Change | None:
+            if key in target.approved.ledger.samples:
+                return None
+            return plan(under_review(book, target.approved), stamp)
+
+        plans = zip(proposals, plans_for(proposals, seen), strict=True)
+        return self._write(target, [partial(reviewed, key, plan) for key, plan in plans])
+
+    def _write(self, target: Target, plans: Sequence[Plan]) -> list[Committed | None]:
         if target.follows:
             self._carry_over(target.follows, target)
-        return self.store.write(plan, branch=target.branch, start=target.approved.commit)
+        return self.store.write_all(plans, target.branch, target.approved.commit)
 
     def _carry_over(self, old_tip: str, target: Target) -> None:
         """Start the new branch with the deltas that came too late for the old one's merge."""
@@ -103,7 +136,7 @@ class ReviewBranch:
 
         refs.advance(self.store.git, target.branch, build)
 
-    def ever_landed(self, key: str) -> bool:
+    def _ever_landed(self, key: str) -> bool:
         """Whether any commit that git still knows of recorded this sample."""
         search = ("log", "--all", "--reflog", "--full-history", "--no-renames", "-1", "--format=%H")
         return bool(self.store.git.text(*search, f"-S{key}", "--", f"{self.store.folder}/ledger"))

@@ -10,8 +10,10 @@ from acegit.playbook.apply import require_bullet
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.delta import Delta, Vote
 from acegit.playbook.redact import Redactor
-from acegit.serve.outcome import outcome_key, read_outcome
-from acegit.serve.queue import queue_of
+from acegit.serve.clone_database import database_of
+from acegit.serve.episodes import Episodes
+from acegit.serve.outcome import outcome_key, outcome_part, read_outcome
+from acegit.serve.queue import Queue
 from acegit.serve.review_branch import NothingNew, ReviewBranch
 from acegit.serve.waiting import WaitingLessons
 from acegit.store.store import Store
@@ -30,7 +32,7 @@ class Suggestions:
         """`wake` tells a learner of a new outcome."""
         self.waiting = WaitingLessons(store)
         self._review_branch = ReviewBranch(store, rev, "mcp")
-        self._queue = queue_of(store)
+        self._queue = Queue(database_of(store), store.name)
         self._wake = wake
         self._session = secrets.token_hex(6)
         self._source = f"MCP session {self._session}"
@@ -79,7 +81,8 @@ class Suggestions:
             raise DeltaError(f"{queued} outcomes are queued; `acegit mcp --learn` learns them")
         # The key leaves the session out: an agent that reconnects still reports the same case.
         key = outcome_key(sample)
-        if not self._queue.put(key, replace(sample, source=self._source)):
+        outcome = outcome_part(key, replace(sample, source=self._source))
+        if not Episodes(self._queue.database).add(self._queue.playbook, [outcome]):
             return f"That was already reported, as {key}; nothing was changed."
         if self._wake:
             self._wake()

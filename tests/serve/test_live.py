@@ -11,8 +11,11 @@ import pytest
 
 from acegit.errors import InputError
 from acegit.serve import queue
+from acegit.serve.clone_database import database_of
+from acegit.serve.episode_sample import sample_of
+from acegit.serve.episodes import Episodes
 from acegit.serve.live import Live
-from acegit.serve.queue import Queue, queue_of
+from acegit.serve.queue import Queue
 from tests.support.production import everything_in_git, keys, review_branches, teach, tell, texts
 from tests.support.repo import Repo, counts
 from tests.support.scripted import Http, completion
@@ -23,7 +26,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def opened(repo, server, monkeypatch):
     teach(server)
-    monkeypatch.setattr("acegit.serve.learner._IDLE_SECONDS", 0.02)
+    monkeypatch.setattr("acegit.serve.worker._IDLE_SECONDS", 0.02)
     lives = []
     yield lambda **options: lives.append(Live(repo.path, **options)) or lives[-1]
     for live in lives:
@@ -64,7 +67,7 @@ def test_reporting_does_not_wait_for_the_model(repo, server, opened):
 
 def test_the_queue_is_private_and_forgets_what_was_learned(repo, opened):
     opened(learn=False).report("Zebediah asks.", "No.", feedback="You got lesson-1 wrong.")
-    file = queue_of(repo.store).path
+    file = database_of(repo.store).path
     assert b"Zebediah" in file.read_bytes()
     assert [stat.S_IMODE(p.stat().st_mode) for p in (file, file.parent)] == [0o600, 0o700]
     assert opened().wait(60) == (0, 0, None)
@@ -171,7 +174,9 @@ def test_a_failing_outcome_is_kept_and_learned_later(repo, server, opened, monke
     monkeypatch.setattr("acegit.serve.learner._PAUSE_SECONDS", 0)
     server.intercept = lambda body: Http(status) if "lesson-1 wrong" in str(body) else None
     live = opened()
-    tell(live, 1), tell(live, 2)
+    tell(live, 1)
+    live.wait(60)
+    tell(live, 2)
     backlog = live.wait(60)
     assert backlog[:2] == (0, 1)
     assert f"answered {status}" in backlog.error
@@ -286,7 +291,8 @@ def test_an_outcome_keeps_its_source_policy_and_time(repo, opened):
     before = repo.store.read().ledger.records[-1].time
     live = opened(learn=False)
     key = asyncio.run(live.areport(chat, "No.", feedback="You got lesson-1 wrong.", source=4711))
-    queued = queue_of(repo.store).read(key)
+    database = database_of(repo.store)
+    _, queued = sample_of(database, Episodes(database).get(f"demo/{key}"))
     assert (queued.source, queued.policy) == ("4711", "Be brief.")
     assert queued.time > before
     learn(opened())

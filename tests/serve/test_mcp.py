@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from acegit import Live
-from acegit.serve.queue import queue_of
+from acegit.serve.clone_database import database_of
 from acegit.text import count_tokens
 from tests.support.keys import KEY
 from tests.support.production import everything_in_git, review_branches, teach, texts
@@ -213,7 +213,7 @@ def test_an_outcome_is_queued_once_and_redacted_and_learned_later(repo, server):
     [in_a_new_session] = talk(repo, wrong)
     assert said(in_a_new_session) == said(again)
     assert server.requests == []
-    assert KEY.encode() not in queue_of(repo.store).path.read_bytes()
+    assert KEY.encode() not in database_of(repo.store).path.read_bytes()
     live = Live(repo.path)
     assert live.wait(60) == (0, 0, None)
     live.close()

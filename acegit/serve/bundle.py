@@ -1,0 +1,67 @@
+"""An offer as one JSON document: what `Live(url)` downloads, or starts from as a file."""
+
+import json
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from acegit.errors import InputError
+from acegit.playbook.bullet import Bullet, Rejection
+from acegit.playbook.ledger import Ledger
+from acegit.playbook.ledger_file import record_from, record_json
+from acegit.playbook.settings import Settings
+from acegit.playbook.snapshot import Snapshot
+from acegit.serve.choice import Offer, show
+
+FORMAT = 1
+_SETTINGS = TypeAdapter(Settings)
+_NOT_FOR_SERVING = {"models", "model_settings", "exports"}
+
+
+def write_bundle(offer: Offer) -> bytes:
+    return json.dumps({"format": FORMAT, "book": _book_json(offer.book)}).encode()
+
+
+def read_bundle(data: bytes, source: str) -> Offer:
+    """Return an offer whose context can be rendered. Raises InputError."""
+    try:
+        bundle = json.loads(data)
+        if bundle["format"] != FORMAT:
+            raise InputError(source, None, "this is from a newer acegit; upgrade this one")
+        offer = Offer(_book_from(bundle["book"]))
+        show(offer.book)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        cause = "this is not a playbook as `GET /v1/playbooks/NAME` returns it"
+        raise InputError(source, None, cause) from None
+    return offer
+
+
+def _book_json(book: Snapshot) -> dict[str, object]:
+    """Return all that choosing and rendering read. The ledger ranks the bullets."""
+    return {
+        "name": book.name,
+        "commit": book.commit,
+        "settings": _SETTINGS.dump_python(book.settings, mode="json", exclude=_NOT_FOR_SERVING),
+        "templates": dict(sorted(book.templates.items())),
+        "bullets": [bullet._asdict() for bullet in book.bullets.values()],
+        "rejected": list(book.rejected),
+        "ledger": [record_json(record) for record in book.ledger.stored.values()],
+    }
+
+
+def _book_from(data: Any) -> Snapshot:
+    records = [record_from(record) for record in data["ledger"]]
+    return Snapshot(
+        data["name"],
+        data["commit"],
+        _SETTINGS.validate_python(data["settings"]),
+        {fields["id"]: _bullet(fields) for fields in data["bullets"]},
+        Ledger(lambda: records),
+        {bullet_id: Rejection(Bullet(bullet_id, "")) for bullet_id in data["rejected"]},
+        data["templates"],
+    )
+
+
+def _bullet(fields: dict[str, Any]) -> Bullet:
+    # A newer service may know more fields.
+    return Bullet(**{name: value for name, value in fields.items() if name in Bullet._fields})

@@ -1,0 +1,1 @@
+"""`acegit serve`: playbooks and episodes over HTTP, for programs that have no clone."""
