@@ -35,7 +35,7 @@ jobs:
     # Somebody's fork should not start spending their minutes.
     if: github.event_name == 'workflow_dispatch' || !github.event.repository.fork
     runs-on: ubuntu-latest
-    timeout-minutes: 300
+    timeout-minutes: 355
     # Holds the model's key, if you keep it apart from the repository's other secrets.
     environment:
       name: acegit
@@ -64,6 +64,12 @@ jobs:
             *://*) pip install "acegit$EXTRAS @ $ACEGIT_SOURCE" ;;
             *) pip install "$(realpath "$ACEGIT_SOURCE")$EXTRAS" ;;
           esac
+      - name: Install what your agent and judge need
+        run: |
+          shopt -s nullglob
+          for needs in playbooks/*/requirements.txt; do pip install -r "$needs"; done
+          # Lets the agent and the judge of playbook.yaml run. This checkout holds reviewed code.
+          git config acegit.trustCode true
       - name: Sign commits, if there is a key
         env:
           SIGNING_KEY: ${{ secrets.ACEGIT_SIGNING_KEY }}
@@ -76,28 +82,48 @@ jobs:
       # If the day's data lives elsewhere, add a step here that writes it to that file.
       - name: Learn and propose
         env:
-          GITHUB_TOKEN: ${{ github.token }}
+          GITHUB_TOKEN: ${{ secrets.ACEGIT_GITHUB_TOKEN || github.token }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           OPENAI_BASE_URL: ${{ vars.OPENAI_BASE_URL }}
           OPENAI_MODEL: ${{ vars.OPENAI_MODEL }}
           TOLERANCE: ${{ vars.ACEGIT_TOLERANCE || '0' }}
+          # Learning stops after this long, so that the job still has time to propose.
+          LEARN_SECONDS: ${{ vars.ACEGIT_LEARN_SECONDS || '14400' }}
+          # Add the other secrets that your agent needs here.
         run: |
           shopt -s nullglob
-          failed=0
+          # An empty address would break the client of your own agent or judge.
+          for name in OPENAI_API_KEY OPENAI_BASE_URL OPENAI_MODEL; do
+            [[ ${!name} ]] || unset "$name"
+          done
+          folders=()
           for settings in playbooks/*/playbook.yaml; do
-            folder=${settings%/*}
+            train=("${settings%/*}"/data/train.*)
+            if ((${#train[@]})); then folders+=("${settings%/*}"); fi
+          done
+          failed=0
+          waiting=${#folders[@]}
+          for folder in "${folders[@]}"; do
             name=${folder##*/}
             train=("$folder"/data/train.*)
             data=("$folder"/data/{validation,test}.*)
-            ((${#train[@]})) || continue
             options=(--playbook "$name")
-            if [[ -f $folder/judge.py ]]; then
+            if [[ -f $folder/judge.py ]] && ! grep -qs '^judge:' "$folder/playbook.yaml"; then
               options+=(--judge-command "python ${folder@Q}/judge.py")
             fi
             # This also completes a shallow history, without which a reverted lesson would return.
             branch=$(acegit ci branch learn --playbook "$name")
-            # What a failed run did learn is proposed too, and the next run goes on from there.
-            acegit learn "${train[0]}" --branch "$branch" "${options[@]}" || failed=1
+            # Each playbook gets an equal share of the time that is left. 0 would mean no limit.
+            share=$(((LEARN_SECONDS - SECONDS) / waiting--))
+            status=0
+            timeout --foreground --signal=INT --kill-after=120 "$((share > 1 ? share : 1))" \
+              acegit learn "${train[0]}" --branch "$branch" "${options[@]}" || status=$?
+            # What a stopped run did learn is proposed too, and the next run goes on from there.
+            case $status in
+              0) ;;
+              124) echo "::notice::$name ran out of time; the next run goes on from here" ;;
+              *) failed=1 ;;
+            esac
             git show-ref --quiet --verify "refs/heads/$branch" || continue # No new sample.
             options+=(--tolerance "$TOLERANCE" --train "${train[0]}")
             if ((${#data[@]})); then options+=(--data "${data[0]}"); fi

@@ -3,8 +3,8 @@
 name: acegit review
 
 on:
+  # No path filter: a required check that never starts would block every other pull request.
   pull_request:
-    paths: ["playbooks/**"]
 
 permissions: {}
 
@@ -45,10 +45,21 @@ jobs:
           ref: ${{ github.event.pull_request.base.ref }}
           fetch-depth: 0
           persist-credentials: false
+      - name: Look for changes to playbooks
+        id: changes
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: |
+          git fetch --quiet --no-tags origin "+refs/pull/$NUMBER/head:refs/acegit/proposed"
+          git diff --quiet HEAD...refs/acegit/proposed -- playbooks ||
+            echo playbooks=changed >>"$GITHUB_OUTPUT"
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        if: steps.changes.outputs.playbooks
         with:
           python-version: "3.12"
       - name: Install acegit
+        if: steps.changes.outputs.playbooks
         env:
           # For a private source: a token that may read it.
           SOURCE_TOKEN: ${{ secrets.ACEGIT_SOURCE_TOKEN }}
@@ -61,7 +72,15 @@ jobs:
             *://*) pip install "acegit$EXTRAS @ $ACEGIT_SOURCE" ;;
             *) pip install "$(realpath "$ACEGIT_SOURCE")$EXTRAS" ;;
           esac
+      - name: Install what your agent and judge need
+        if: steps.changes.outputs.playbooks && env.FORK == 'false'
+        run: |
+          shopt -s nullglob
+          for needs in playbooks/*/requirements.txt; do pip install -r "$needs"; done
+          # Lets the agent and the judge of playbook.yaml run. This checkout holds reviewed code.
+          git config acegit.trustCode true
       - name: Review
+        if: steps.changes.outputs.playbooks
         env:
           GITHUB_TOKEN: ${{ github.token }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
@@ -69,9 +88,13 @@ jobs:
           OPENAI_MODEL: ${{ vars.OPENAI_MODEL }}
           NUMBER: ${{ github.event.pull_request.number }}
           TOLERANCE: ${{ vars.ACEGIT_TOLERANCE || '0' }}
+          # Add the other secrets that your agent needs here.
         run: |
           shopt -s nullglob
-          git fetch --quiet --no-tags origin "+refs/pull/$NUMBER/head:refs/acegit/proposed"
+          # An empty address would break the client of your own agent or judge.
+          for name in OPENAI_API_KEY OPENAI_BASE_URL OPENAI_MODEL; do
+            [[ ${!name} ]] || unset "$name"
+          done
           failed=0
           while read -r name; do
             folder=playbooks/$name
@@ -80,7 +103,7 @@ jobs:
             train=("$folder"/data/train.*)
             data=("$folder"/data/{validation,test}.*)
             options=(--playbook "$name" --tolerance "$TOLERANCE")
-            if [[ -f $folder/judge.py ]]; then
+            if [[ -f $folder/judge.py ]] && ! grep -qs '^judge:' "$folder/playbook.yaml"; then
               options+=(--judge-command "python ${folder@Q}/judge.py")
             fi
             if ((${#train[@]})); then options+=(--train "${train[0]}"); fi

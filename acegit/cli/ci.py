@@ -12,7 +12,11 @@ Next:
      and others to score on in validation.jsonl beside it.
   3. Add the secret OPENAI_API_KEY, and for another provider the variable OPENAI_BASE_URL.
      With neither, the embedded model runs.
-  4. In Settings > Actions > General, allow GitHub Actions to create pull requests."""
+  4. In Settings > Actions > General, allow GitHub Actions to create pull requests.
+  5. To run your own agent, name it as `agent:` in playbook.yaml, and list its packages in
+     playbooks/NAME/requirements.txt.
+  6. If you deploy on a push, add the secret ACEGIT_GITHUB_TOKEN. Without it, the refine job's
+     push starts no deployment."""
 
 
 @click.group("ci")
@@ -51,7 +55,7 @@ def branch(cli: CliContext, job: str) -> None:
     name = job
     if job != "refine":
         name = f"{cli.store().name}/{'nightly' if job == 'learn' else job}"
-    say(job_branch(Remote.named(git, None), name, note))
+    say(job_branch(Remote.named(git, None), name, note, resumes=job == "learn"))
 
 
 @command.command()

@@ -10,6 +10,7 @@ from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
 from acegit.review.changes import changed_paths
 from acegit.review.forge.client import Forge, ReviewComment
+from acegit.review.forge.http import ForgeError
 from acegit.review.forge.remote import Remote
 from acegit.review.markdown import inline
 from acegit.review.revise import CannotRevise, Revision, ask_curator, revise
@@ -21,6 +22,12 @@ from acegit.store.store import Store
 
 _BULLET = re.compile(rf"{ROOT}/([^/]+)/bullets/([^/]+)\.ya?ml")
 _MARK = re.compile(r"<!-- acegit answers ([\d ]+) -->")
+# Any other comment goes to the Curator, which may still find that it asks for nothing.
+_ONLY_PRAISE = re.compile(
+    r"(?:lgtm|looks good(?: to me)?|ship it|approved?|agreed?|ok(?:ay)?|thanks|thank you"
+    r"|(?:good|nice|great)(?: one| catch)?|\+1|:\+1:|[👍🎉🚀✅❤🙏💯🏻-🏿\ufe0f\s.,!])*+",
+    re.IGNORECASE,
+)
 
 
 class _Thread(NamedTuple):
@@ -61,13 +68,14 @@ def revise_pull(
     git, forge = remote.git, remote.forge()
     pull = forge.pull(number)
     if not pull.open:
-        raise AcegitError(f"pull request {number} is closed")
+        notify(f"pull request {number} is closed, so its comments are left alone")
+        return []
     if not pull.branch or pull.branch == remote.default_branch:
         raise AcegitError(
             f"pull request {number} comes from a fork or the default branch, "
             "and acegit pushes to neither"
         )
-    comments = forge.review_comments(number)
+    comments = _unresolved(forge, number, notify)
     tip, base = remote.fetch_branch(pull.branch), remote.fetch_branch(pull.base)
     if not (tip and base):
         raise AcegitError(f"{remote.name} no longer has the branches of pull request {number}")
@@ -98,6 +106,16 @@ def revise_pull(
     return done
 
 
+def _unresolved(forge: Forge, number: int, notify: Callable[[str], None]) -> list[ReviewComment]:
+    comments = forge.review_comments(number)
+    try:
+        resolved = forge.resolved_threads(number)
+    except ForgeError as error:
+        notify(f"warning: resolved threads count too, since the forge does not list them: {error}")
+        return comments
+    return [comment for comment in comments if comment.thread not in resolved]
+
+
 def _waiting(
     forge: Forge, comments: Sequence[ReviewComment], notify: Callable[[str], None]
 ) -> list[_Thread]:
@@ -112,6 +130,8 @@ def _waiting(
     for comment in comments:
         file = _BULLET.fullmatch(comment.path)
         if not file or comment.id in answered or comment.resolved or _MARK.match(comment.body):
+            continue
+        if _ONLY_PRAISE.fullmatch(comment.body):
             continue
         if not comment.by_bot and may_write(comment.author):
             thread = threads.setdefault(comment.thread, _Thread(file[1], file[2], []))

@@ -14,7 +14,7 @@ from acegit.review.changes import changed_paths, changed_playbooks
 from acegit.review.condense import WAITING
 from acegit.review.forge.address import without_login
 from acegit.review.forge.remote import Remote
-from acegit.store.copy_commits import copy_unreviewed
+from acegit.store.copy_commits import copy_unreviewed, known_deltas, run_commits
 from acegit.store.git import refs
 from acegit.store.git.command import Git
 from acegit.store.read import names_in
@@ -23,8 +23,14 @@ from acegit.text import counted
 
 WORKFLOWS = ("acegit-review.yml", "acegit-learn.yml", "acegit-refine.yml", "acegit-revise.yml")
 _FOLDER = ".github/workflows"
-# It goes inside quotes, inside an expression, inside YAML. A bare name would go to an index.
-_SOURCE = re.compile(r"(?:[a-z+]+://|\.(?:/|$))[\w./:@+%=&?#~-]*(?<!:)", re.ASCII)
+# It goes inside quotes, inside an expression, inside YAML.
+_QUOTABLE = re.compile(r"[\w./:@+%=&?#~-]*(?<!:)", re.ASCII)
+# A runner has no SSH key and none of the user's files, and a bare name would go to an index.
+_INSTALLABLE = re.compile(
+    r"git\+https?://[^/@]+/.+"
+    r"|https?://[^/@]+/[^?#]+\.(?:whl|tar\.gz|tgz|zip)(?:[?#].*)?"
+    r"|\.(?:/(?!\.\.(?:/|$))[^/]*)*"
+)
 
 
 def write_workflows(
@@ -33,11 +39,14 @@ def write_workflows(
     """Write all the workflows or none, and return their paths. Nothing is committed."""
     if git.root is None:
         raise AcegitError("a bare repository has no work tree to write workflows into")
-    if source and (not _SOURCE.fullmatch(source) or re.search("https?://[^/]*@", source)):
+    if source and not _is_source(source):
         raise AcegitError(
-            "--source must be a URL without a login, such as git+https://HOST/OWNER/acegit@TAG, "
-            "or a path in this repository that begins with ./"
+            "--source must be what pip can install on a runner: git+https://HOST/OWNER/acegit@TAG "
+            "or the URL of a wheel or an archive, both without a login, or a path in this "
+            "repository that begins with ./"
         )
+    if source and source.startswith(".") and not (git.root / source).exists():
+        notify(f"warning: there is no {source} in this repository yet; commit acegit there")
     source = source or _installed_from()
     texts = {}
     for name in WORKFLOWS:
@@ -67,11 +76,12 @@ def write_workflows(
     return [f"{_FOLDER}/{name}" for name in WORKFLOWS]
 
 
-def job_branch(remote: Remote, job: str, notify: Callable[[str], None]) -> str:
+def job_branch(remote: Remote, job: str, notify: Callable[[str], None], *, resumes: bool) -> str:
     """Return the branch for a recurring job: that of its open pull request, or a new one.
 
     Starting afresh beside an open one would learn its samples again. The branch also gets what
-    the last run learned and could not fit into its pull request.
+    the last run learned and could not fit into its pull request. A job that `resumes` also goes on
+    with a branch that never got a pull request.
     """
     git = remote.git
     if git.shallow:
@@ -81,14 +91,23 @@ def job_branch(remote: Remote, job: str, notify: Callable[[str], None]) -> str:
     is_ours = re.compile(rf"{re.escape(prefix)}\d{{8}}-\d{{6}}").fullmatch
     branch = f"{prefix}{datetime.now(UTC):%Y%m%d-%H%M%S}"
     tip = None
-    for pull in remote.forge().open_pulls():
+    forge = remote.forge()
+    for pull in forge.open_pulls():
         if is_ours(pull.branch):
             tip = remote.fetch_branch(pull.branch)
         if tip:
             notify(f"going on with {pull.url}")
             branch = pull.branch
             break
-    waiting = remote.branches(f"{prefix}*{WAITING}")
+    pushed = remote.branches(f"{prefix}*")
+    newest = max(filter(is_ours, pushed), default=None)
+    if resumes and not tip and newest and not forge.has_had_pull(newest):
+        # The last run pushed, and then ran out of time or was not allowed to open one.
+        tip = _with_new_deltas(remote, newest)
+        if tip:
+            notify(f"going on with {newest}, which has no pull request yet")
+            branch = newest
+    waiting = [name for name in pushed if name.endswith(WAITING)]
     last = max((name for name in waiting if is_ours(name.removesuffix(WAITING))), default=None)
     run = remote.fetch_branch(last) if last else None
     if run:
@@ -103,6 +122,16 @@ def job_branch(remote: Remote, job: str, notify: Callable[[str], None]) -> str:
     if tip:
         git.run("branch", "--quiet", "--force", "--no-track", branch, tip)
     return branch
+
+
+def _with_new_deltas(remote: Remote, branch: str) -> str | None:
+    """Return the tip of a remote branch, unless someone has merged all of it by hand."""
+    git = remote.git
+    tip, head = remote.fetch_branch(branch), git.resolve("HEAD")
+    known = known_deltas(git, head)
+    if tip and any(commit.deltas - known for commit in run_commits(git, tip, head)):
+        return tip
+    return None
 
 
 def reject_pull(remote: Remote, name: str | None, number: int) -> list[Committed]:
@@ -127,11 +156,15 @@ def reject_pull(remote: Remote, name: str | None, number: int) -> list[Committed
     return [landed for landed in done if landed]
 
 
+def _is_source(source: str) -> bool:
+    return bool(_QUOTABLE.fullmatch(source) and _INSTALLABLE.fullmatch(source))
+
+
 def _installed_from() -> str | None:
     """Return the URL and commit that pip installed acegit from, if a runner can reach it."""
     with suppress(PackageNotFoundError, KeyError, ValueError):
         record = json.loads(distribution("acegit").read_text("direct_url.json") or "{}")
         source = f"git+{without_login(record['url'])}@{record['vcs_info']['commit_id']}"
-        if source.startswith("git+https://") and _SOURCE.fullmatch(source):
+        if source.startswith("git+https://") and _is_source(source):
             return source
     return None

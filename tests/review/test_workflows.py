@@ -147,8 +147,19 @@ def test_an_edited_workflow_is_overwritten_only_by_force(repo):
     assert "<source>" not in edited.read_text()
 
 
-@pytest.mark.parametrize("source", ["acegit", "./a' }}", "git+https://ann:pw@example.com/acegit"])
-def test_a_source_that_is_a_bare_name_or_would_break_or_leak_is_refused(repo, source):
+@pytest.mark.parametrize(
+    "source",
+    [
+        "acegit",
+        "./a' }}",
+        "git+https://ann:pw@example.com/acegit",
+        "https://example.com/acme/acegit",
+        "git+ssh://git@example.com/acegit",
+        "file:///home/ann/acegit",
+        "./..",
+    ],
+)
+def test_a_source_that_a_runner_cannot_install_or_that_would_leak_is_refused(repo, source):
     repo.ace("ci", "init", "--source", source, code=1)
 
 

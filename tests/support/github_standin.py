@@ -28,6 +28,8 @@ class GitHub:
         self.git("config", "http.receivepack", "true")
         self.pulls, self.comments, self.requests = [], [], []
         self.review_comments, self.writers = [], {"ann"}
+        self.resolved = set()
+        """The first comment's id of each resolved thread."""
         self.user = BOT
         self.interruptions = []
         """(method, status, headers, body): each answers one API request in place of the API."""
@@ -91,7 +93,8 @@ class GitHub:
             case "GET", ["user"]:
                 return 200, {}, self.user
             case "GET", ["pulls"]:
-                found = [p for p in self.pulls[::-1] if p["state"] == query.get("state", "open")]
+                state = query.get("state", "open")
+                found = [p for p in self.pulls[::-1] if state in ("all", p["state"])]
                 if "head" in query:
                     found = [p for p in found if _label(p) == query["head"]]
                 return self._page(path, query, found)
@@ -117,6 +120,17 @@ class GitHub:
             case "POST", ["issues", number, "comments"] if int(number) <= len(self.pulls):
                 return 201, {}, self.add_comment(int(number), body["body"], self.user)
         return 404, {}, {"message": "Not Found"}
+
+    def threads(self, start):
+        """One thread to a page."""
+        ids = [c["id"] for c in self.review_comments if "in_reply_to_id" not in c]
+        nodes = [
+            {"isResolved": i in self.resolved, "comments": {"nodes": [{"fullDatabaseId": str(i)}]}}
+            for i in ids[start : start + 1]
+        ]
+        page = {"hasNextPage": start + 1 < len(ids), "endCursor": str(start + 1)}
+        threads = {"reviewThreads": {"nodes": nodes, "pageInfo": page}}
+        return {"data": {"repository": {"pullRequest": threads}}}
 
     def _create(self, body):
         label = f"acme:{body['head']}"
@@ -155,12 +169,14 @@ class _Handler(BaseHTTPRequestHandler):
         if url.path.startswith("/acme/app.git/"):
             return self._git(github, url, content, given)
         github.requests.append((self.command, url.path, given))
-        if not url.path.startswith("/api/v3/"):
+        if not url.path.startswith(("/api/v3/", "/api/graphql")):
             return self._send(404, {}, b"<html>Not Found</html>")
         if url.path == "/api/v3/meta":
             reply = 200, {}, {"verifiable_password_authentication": False}
         elif given not in (f"Bearer {TOKEN}", f"token {TOKEN}"):
             reply = 401, {}, {"message": "Bad credentials"}
+        elif url.path == "/api/graphql":
+            reply = 200, {}, github.threads(int(json.loads(content)["variables"].get("after", 0)))
         elif github.interruptions and github.interruptions[0][0] == self.command:
             reply = github.interruptions.pop(0)[1:]
         else:

@@ -27,7 +27,8 @@ def run(repo, github, server, tmp_path):
     pip = tmp_path / "bin" / "pip"
     pip.parent.mkdir()
     pip.write_text(
-        f'#!/bin/sh\necho "$@" > {tmp_path}/installed\n'
+        f'#!/bin/sh\necho "$@" >> {tmp_path}/installed\n'
+        '[ "$2" = -r ] && exit\n'
         f"echo url=https://example.com/acegit | git credential fill > {tmp_path}/login\n"
     )
     pip.chmod(0o755)
@@ -51,6 +52,7 @@ def run(repo, github, server, tmp_path):
             "secrets.OPENAI_API_KEY": "" if fork else "test-key",
             "secrets.ACEGIT_SIGNING_KEY": given.get("signing_key", ""),
             "secrets.ACEGIT_SOURCE_TOKEN": "for-the-source",
+            "secrets.ACEGIT_GITHUB_TOKEN || github.token": TOKEN,
             "vars.OPENAI_BASE_URL": server.url,
         }
 
@@ -68,12 +70,15 @@ def run(repo, github, server, tmp_path):
             "GIT_CONFIG_NOSYSTEM": "1",
             "GITHUB_SERVER_URL": github.url,
             "GITHUB_API_URL": f"{github.url}/api/v3",
+            "GITHUB_OUTPUT": str(work / "output"),
             "GITHUB_STEP_SUMMARY": str(work / "summary"),
         }
         (work / "summary").touch()
         for step in (
             step for step in workflow["jobs"][given.get("job", name)]["steps"] if "run" in step
         ):
+            if "steps.changes" in step.get("if", "") and not (work / "output").exists():
+                continue
             env = {**workflow["env"], **step.get("env", {})}
             env = {key: re.sub(r"\$\{\{ (.*?) \}\}", value, text) for key, text in env.items()}
             shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
@@ -81,8 +86,11 @@ def run(repo, github, server, tmp_path):
                 shell, cwd=work / "app", env=runner | env, capture_output=True, text=True
             )
             assert TOKEN not in done.stdout + done.stderr
+            if done.returncode:
+                break
         assert done.returncode == code, done.stdout + done.stderr
         assert TOKEN not in (work / "app/.git/config").read_text()
+        run.log = done.stdout + done.stderr
         return (work / "summary").read_text()
 
     return run

@@ -83,7 +83,8 @@ jobs:
           git config commit.gpgSign true
       - name: Refine
         env:
-          GITHUB_TOKEN: ${{ github.token }}
+          # A push with the job's own token starts no workflow, such as your deployment.
+          GITHUB_TOKEN: ${{ secrets.ACEGIT_GITHUB_TOKEN || github.token }}
           TARGET: ${{ github.ref_name }}
           REJECT: ${{ inputs.reject }}
         run: |
@@ -165,15 +166,26 @@ jobs:
           git config gpg.format ssh
           git config user.signingKey "$RUNNER_TEMP/signing-key"
           git config commit.gpgSign true
+      - name: Install what your agent and judge need
+        run: |
+          shopt -s nullglob
+          for needs in playbooks/*/requirements.txt; do pip install -r "$needs"; done
+          # Lets the agent and the judge of playbook.yaml run. This checkout holds reviewed code.
+          git config acegit.trustCode true
       - name: Shrink and propose
         env:
-          GITHUB_TOKEN: ${{ github.token }}
+          GITHUB_TOKEN: ${{ secrets.ACEGIT_GITHUB_TOKEN || github.token }}
           TARGET: ${{ github.ref_name }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           OPENAI_BASE_URL: ${{ vars.OPENAI_BASE_URL }}
           OPENAI_MODEL: ${{ vars.OPENAI_MODEL }}
+          # Add the other secrets that your agent needs here.
         run: |
           shopt -s nullglob
+          # An empty address would break the client of your own agent or judge.
+          for name in OPENAI_API_KEY OPENAI_BASE_URL OPENAI_MODEL; do
+            [[ ${!name} ]] || unset "$name"
+          done
           # The refine job may have pushed.
           git fetch --quiet --no-tags origin "refs/heads/$TARGET"
           git switch --quiet --detach FETCH_HEAD
@@ -185,7 +197,7 @@ jobs:
             data=("$folder"/data/{validation,test}.*)
             ((${#train[@]})) || continue
             options=(--playbook "$name")
-            if [[ -f $folder/judge.py ]]; then
+            if [[ -f $folder/judge.py ]] && ! grep -qs '^judge:' "$folder/playbook.yaml"; then
               options+=(--judge-command "python ${folder@Q}/judge.py")
             fi
             branch=$(acegit ci branch shrink --playbook "$name")

@@ -8,10 +8,6 @@ on:
 
 permissions: {}
 
-concurrency:
-  group: acegit-revise-${{ github.event.pull_request.number }}
-  cancel-in-progress: false
-
 defaults:
   run:
     shell: bash
@@ -32,7 +28,16 @@ jobs:
   revise:
     name: Revise
     # A fork's pull request gets no secret, and its branch takes no push.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    if: >-
+      github.event.pull_request.head.repo.full_name == github.repository &&
+      github.event.pull_request.state == 'open' &&
+      github.event.comment.user.type != 'Bot' &&
+      startsWith(github.event.comment.path, 'playbooks/') &&
+      !startsWith(github.event.comment.body, '<!-- acegit answers')
+    # On the job, so that a comment which it skips does not cancel one that is waiting.
+    concurrency:
+      group: acegit-revise-${{ github.event.pull_request.number }}
+      cancel-in-progress: false
     runs-on: ubuntu-latest
     timeout-minutes: 60
     # Holds the model's key, if you keep it apart from the repository's other secrets.
@@ -76,7 +81,7 @@ jobs:
           git config commit.gpgSign true
       - name: Revise
         env:
-          GITHUB_TOKEN: ${{ github.token }}
+          GITHUB_TOKEN: ${{ secrets.ACEGIT_GITHUB_TOKEN || github.token }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           OPENAI_BASE_URL: ${{ vars.OPENAI_BASE_URL }}
           OPENAI_MODEL: ${{ vars.OPENAI_MODEL }}

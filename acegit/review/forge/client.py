@@ -19,6 +19,19 @@ _OTHERS = ("gitlab.com", "bitbucket.org", "dev.azure.com", "ssh.dev.azure.com", 
 _CI_LOGINS = ("gitea-actions", "forgejo-actions")
 _WRITERS = ("write", "admin", "owner")
 _SECONDS_TO_NOTICE = 60
+# GitHub's REST API does not say which threads are resolved.
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+        pageInfo { hasNextPage endCursor }
+      }
+    }
+  }
+}
+"""
 
 
 @dataclass(frozen=True)
@@ -52,7 +65,7 @@ class ReviewComment:
 class Forge:
     def __init__(self, api: Api, address: Address, *, github: bool) -> None:
         self._api, self._github = api, github
-        self._owner = address.owner
+        self._owner, self._name = address.owner, address.name
         self._repo = f"/repos/{quote(address.owner)}/{quote(address.name)}"
         self._page = {"per_page": 100} if github else {"limit": 50}
 
@@ -83,6 +96,12 @@ class Forge:
         # Gitea ignores the filter, and a fork may have a branch of the same name.
         pulls = self.open_pulls(head=f"{self._owner}:{branch}")
         return next((pull for pull in pulls if pull.branch == branch), None)
+
+    def has_had_pull(self, branch: str) -> bool:
+        """Whether the branch has a pull request, be it open, merged or closed."""
+        query = {"state": "all", "head": f"{self._owner}:{branch}", **self._page}
+        pulls = map(_pull, self._api.pages(f"{self._repo}/pulls", query))
+        return any(pull.branch == branch for pull in pulls)
 
     def create(self, branch: str, base: str, title: str, body: str) -> Pull | None:
         """Open a pull request. Returns None if the branch has an open one already."""
@@ -124,6 +143,23 @@ class Forge:
             ]
         return [self._review_comment(data) for data in sorted(found, key=lambda c: c["id"])]
 
+    def resolved_threads(self, number: int) -> set[tuple[Any, ...]]:
+        """Return GitHub's resolved threads. Gitea says so on each comment instead."""
+        resolved: set[tuple[Any, ...]] = set()
+        if not self._github:
+            return resolved
+        variables: dict[str, object] = {"owner": self._owner, "name": self._name, "number": number}
+        while True:
+            data = self._api.graphql(_THREADS, variables)
+            threads = data["repository"]["pullRequest"]["reviewThreads"]
+            for thread in threads["nodes"]:
+                if thread["isResolved"]:
+                    for first in thread["comments"]["nodes"]:
+                        resolved.add((int(first["fullDatabaseId"]),))
+            if not threads["pageInfo"]["hasNextPage"]:
+                return resolved
+            variables["after"] = threads["pageInfo"]["endCursor"]
+
     def reply(self, number: int, comment: ReviewComment, text: str) -> None:
         path = f"{self._repo}/pulls/{number}"
         if self._github:
@@ -150,16 +186,17 @@ class Forge:
 
     def is_us(self, login: str, *, bot: bool) -> bool:
         """Whether the token writes as this user."""
+        return bot if self._login is None else login == self._login
+
+    @cached_property
+    def _login(self) -> str | None:
+        """The token's user, or None if the token may not ask."""
         try:
-            return login == self._login
+            return str(self._api.call("GET", "/user")["login"])
         except ForgeError as error:
             if error.status not in (401, 403, 404):
                 raise
-            return bot
-
-    @cached_property
-    def _login(self) -> str:
-        return str(self._api.call("GET", "/user")["login"])
+            return None
 
     def _gitea_reviews(self, path: str) -> Iterator[Any]:
         # This list has no links to further pages.

@@ -139,6 +139,14 @@ class Api:
     def call(self, method: str, path: str, body: object = None) -> Any:
         return self._request(method, self._root + path, body).data
 
+    def graphql(self, query: str, variables: Mapping[str, object]) -> Any:
+        """Return the data for a query to GitHub, whose Enterprise Server has it beside `/v3`."""
+        url = self._root.removesuffix("/v3") + "/graphql"
+        reply = self._request("POST", url, {"query": query, "variables": variables})
+        if reply.data.get("errors"):
+            raise self._refusal("POST", url, reply)
+        return reply.data["data"]
+
     def pages(self, path: str, query: Mapping[str, object]) -> Iterator[Any]:
         url, rest = self._root + path, urlencode(query)
         while True:
@@ -177,6 +185,8 @@ class Api:
             403: f"; {token} needs permission to write pull requests",
             404: f"; it does not exist, or {token} may not see it",
         }.get(reply.status, "")
+        if "not permitted to create" in said:
+            hint = "; allow that under Settings > Actions > General > Workflow permissions"
         return ForgeError(
             f"{origin(url)} answered {method} {urlsplit(url).path} with {reply.status}: "
             f"{said}{hint}",
