@@ -106,7 +106,8 @@ class Queue:
             (count,) = db.execute(f"SELECT count(*) {waiting}", (self.playbook,)).fetchone()
             if count <= most:
                 return 0
-            query = f"SELECT id, revision, tries {waiting} ORDER BY random() LIMIT ?"
+            idle = "(tries = 0 OR error IS NOT NULL)"
+            query = f"SELECT id, revision, tries {waiting} AND {idle} ORDER BY random() LIMIT ?"
             rows = db.execute(query, (self.playbook, count - most)).fetchall()
             return self._remove(db, [Turn._make(row) for row in rows], "skipped")
 

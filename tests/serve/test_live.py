@@ -27,6 +27,7 @@ ROOT = Path(__file__).parents[2]
 def opened(repo, server, monkeypatch):
     teach(server)
     monkeypatch.setattr("acegit.serve.worker._IDLE_SECONDS", 0.02)
+    monkeypatch.setattr("acegit.serve.episodes.SETTLE_SECONDS", 0)
     lives = []
     yield lambda **options: lives.append(Live(repo.path, **options)) or lives[-1]
     for live in lives:
@@ -346,6 +347,20 @@ def test_new_feedback_on_a_case_is_learned_but_votes_no_more(repo, server, opene
     for feedback in ("Wrong.", "Still wrong.", "Use the card."):
         complain(live, blamed, feedback, source=source)
     assert len(server.prompts("reflector")) == 3
+    assert counts(repo, *review_branches(repo)) == {"Refund in cash.": (0, 1)}
+
+
+def test_an_episode_on_a_clone_joins_late_feedback_from_another_process(repo, opened, blamed):
+    web = opened(learn=False)
+    web.context()
+    assert not database_of(repo.store).path.exists()
+    context = web.context("A refund?")
+    assert context.bullets == (blamed,)
+    web.report("A refund?", f"In cash [{blamed}].", episode=context.episode)
+    assert web.wait(0) == (0, 0, None)
+    webhook = opened()
+    webhook.feedback(context.episode, score=0, feedback="Wrong.")
+    assert webhook.wait(60) == (0, 0, None)
     assert counts(repo, *review_branches(repo)) == {"Refund in cash.": (0, 1)}
 
 
