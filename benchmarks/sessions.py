@@ -1,29 +1,34 @@
-"""How many of the corrections in public coding sessions become episodes, and what they cost.
+"""How many of the corrections in public coding sessions are found, by a model and by wording.
 
-Usage: python benchmarks/sessions.py CLONE ... [--list]
+Usage: python benchmarks/sessions.py CLONE ... [--base-url URL [--model NAME] [--small-model]]
 
 The clones are those that sessions_labels.json names, with all their branches. For each log it
 holds the git blob and the lines on which the person corrects the agent: says that something it
-did, said or proposed is wrong, faulty or unwanted. The labels are model-labelled. --list
-prints every message of the person, for labelling.
+did, said or proposed is wrong, faulty or unwanted. The labels are model-labelled.
+
+Verdicts are saved as they come, so a run that is stopped goes on where it ended. Messages are asked
+about in a fixed random order, so a part of them is a fair sample.
 """
 
+import argparse
 import json
+import random
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from scratch import playbook_of
 
-from acegit import Playbook
-from acegit.data.sessions.episodes import cut
-from acegit.data.sessions.log import records, tool_of
-from acegit.text import count_tokens, one_line
-from tests.support.scripted import ScriptedServer, prompt_of
+from acegit.data.sessions.log import tool_of
+from acegit.data.sessions.read import SessionSample, is_likely, read_log
+from acegit.learn.corrections import Corrections
+from acegit.models.choose import Models
+from acegit.models.options import ModelOptions
+from acegit.text import one_line
 
 LABELS = json.loads(Path(__file__).with_name("sessions_labels.json").read_text())
 
@@ -36,57 +41,66 @@ def blob(name: str, clones: list[str]) -> bytes:
     sys.exit(f"no clone has the blob {name}; clone {', '.join(LABELS)}")
 
 
-def messages(log: bytes) -> dict[int, tuple[str, str]]:
-    """Return, by line, what the person typed once the agent had begun, and the step before."""
-    found, before = {}, ""
-    for event in tool_of(log).events(records(log, "")):
-        if event.kind in ("person", "refused") and event.text and before:
-            found[event.origin.line] = before, event.text
-        elif event.kind in ("agent", "command", "edit", "call"):
-            before = event.text
-    return found
+def read_messages(clones: list[str]) -> tuple[list[SessionSample], set[str]]:
+    """Return the episodes that end in the person's words, and the places of the corrections."""
+    episodes = []
+    corrections = set()
+    for labels in LABELS.values():
+        for name, lines in labels.items():
+            log = blob(name, clones)
+            samples = read_log(log, tool_of(log), name, print)
+            episodes += [sample for sample in samples if " and said: " in sample.feedback]
+            corrections |= {f"{name}, line {line}" for line in lines}
+    return episodes, corrections
 
 
-def measure(logs: dict[str, bytes], labels: dict[str, list[int]]) -> Counter[str]:
-    counts: Counter[str] = Counter(sessions=len(logs))
-    for name, log in logs.items():
-        typed, true = messages(log), set(labels[name])
-        episodes = list(cut(tool_of(log).events(records(log, name))))
-        raised = {e.last.origin.line for e in episodes if e.cause != "recovery" and e.last.text}
-        counts.update(episode.cause for episode in episodes)
-        counts.update(messages=len(typed), corrections=len(true), found=len(true & raised))
-        counts.update(missed=len(true - raised), false=len(raised - true))
-        counts.update(log_tokens=len(log) // 4)
-    server = ScriptedServer()
-    # Every episode gives a lesson, which is the dearest case.
-    server.script["reflector"] = lambda _: {"reasoning": "Why.", "key_insight": "A lesson."}
-    with tempfile.TemporaryDirectory() as folder:
-        playbook_of(Path(folder), "- A first rule.\n")
-        for name, log in logs.items():
-            Path(folder, f"{name}.jsonl").write_bytes(log)
-        paths = sorted(Path(folder).glob("*.jsonl"))
-        Playbook(folder).learn(paths, model="scripted", base_url=server.url, batch=8)
-    server.close()
-    sent = sum(count_tokens(prompt_of(request)) for request in server.requests)
-    return counts + Counter(calls=len(server.requests), prompt_tokens=sent)
+def report(title: str, raised: list[SessionSample], corrections: set[str]) -> None:
+    places = {sample.place for sample in raised}
+    found = len(places & corrections)
+    print(f"{title}: found {found} of {len(corrections)}, with {len(places) - found} false")
 
 
 def main() -> None:
-    clones = [argument for argument in sys.argv[1:] if argument != "--list"]
-    total: Counter[str] = Counter()
-    for repository, labels in LABELS.items():
-        logs = {name: blob(name, clones) for name in labels}
-        if "--list" in sys.argv:
-            for name, log in logs.items():
-                print(f"\n{repository} {name}")
-                for line, (before, text) in messages(log).items():
-                    print(f"{line}: [{one_line(before, 70)}] {one_line(text, 260)}")
-        else:
-            total += (counts := measure(logs, labels))
-            print(repository, dict(counts))
-    if total:
-        print("all", dict(total))
-        print(f"calls per session: {total['calls'] / total['sessions']:.1f}")
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("clones", nargs="+")
+    parser.add_argument("--list", action="store_true", help="print every message, for labelling")
+    parser.add_argument("--base-url")
+    parser.add_argument("--model")
+    parser.add_argument("--small-model", action="store_true")
+    parser.add_argument("--seconds", type=float, default=600, help="stop asking after this long")
+    parser.add_argument(
+        "--saved", type=Path, default=Path(tempfile.gettempdir(), "acegit-sessions")
+    )
+    given = parser.parse_args()
+    episodes, corrections = read_messages(given.clones)
+    if given.list:
+        for episode in episodes:
+            print(f"{episode.place}: {one_line(episode.feedback, 300)}")
+    print(f"{len(episodes)} messages in {sum(map(len, LABELS.values()))} sessions")
+    report("wording", list(filter(is_likely, episodes)), corrections)
+    if not given.base_url:
+        return
+
+    with tempfile.TemporaryDirectory() as folder:
+        book = playbook_of(Path(folder), "- A first rule.\n").read()
+    options = ModelOptions(model=given.model, base_url=given.base_url, small=given.small_model)
+    model = Models.choose(options, book.settings, lambda key: None).of("reflector")
+    judge = Corrections(book, model, f"{given.model} {given.small_model}", given.saved)
+    print("asking about all:", judge.cost([one.follow_up for one in episodes if one.follow_up]))
+    random.Random(0).shuffle(episodes)
+    end = time.monotonic() + given.seconds
+    asked = []
+    for episode in episodes:
+        if judge.undecided([episode]):
+            if time.monotonic() > end:
+                break
+            judge.ask(episode.follow_up)
+        asked.append(episode)
+    print(f"asked about {len(asked)} of {len(episodes)} messages")
+    # A correction that the reader does not offer to the model counts as missed.
+    among = corrections - {episode.place for episode in episodes[len(asked) :]}
+    report("wording, on those", list(filter(is_likely, asked)), among)
+    report("model, on those", judge.kept(asked), among)
 
 
 if __name__ == "__main__":

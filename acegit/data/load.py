@@ -15,7 +15,7 @@ from acegit.data.data_file import unreadable
 from acegit.data.layout import Layout
 from acegit.data.read import Notify, read_mappings, read_samples
 from acegit.data.sample import Sample
-from acegit.data.sessions.read import read_named_log, without_copies
+from acegit.data.sessions.read import first_likely, is_likely, read_named_log, without_copies
 from acegit.errors import InputError
 from acegit.text import LARGEST_DATA, counted, one_line, refuse_if_larger
 
@@ -28,11 +28,19 @@ _NOTES = (".meta.json", "sessions-index.json")
 
 
 def load_samples(
-    data: Data, layout: Layout, folder: Path, notify: Notify, limit: int | None = None
+    data: Data,
+    layout: Layout,
+    folder: Path,
+    notify: Notify,
+    limit: int | None = None,
+    *,
+    unlikely: bool = False,
 ) -> list[Sample]:
     """Return the samples in order. Paths are taken from `folder`, and `-` is stdin.
 
-    With a `limit`, reading stops after that many samples.
+    With a `limit`, reading stops after that many samples. With `unlikely`, a coding session gives
+    an episode for each of the person's messages, and those that sound like no correction do not
+    count towards the limit.
     """
     if isinstance(data, Mapping):
         raise InputError("the data", None, "it is one mapping; give a list of rows")
@@ -49,13 +57,14 @@ def load_samples(
     for name in _files(names, folder, notify):
         if limit is not None and len(samples) >= limit:
             samples = without_copies(samples)
-            if len(samples) >= limit:
+            if sum(map(is_likely, samples)) >= limit:
                 break
-        samples += _read_file(folder, name, layout, partial(_once, notify, said, name), limit)
+        notify_once = partial(_once, notify, said, name)
+        samples += _read_file(folder, name, layout, notify_once, limit, unlikely)
     repeats = said.total() - len(said)
     if repeats:
         notify(f"not shown: {counted(repeats, 'notice')} that other files repeat")
-    return without_copies(samples)[:limit]
+    return first_likely(without_copies(samples), limit)
 
 
 def _is_name(item: object) -> TypeGuard[FileName]:
@@ -107,14 +116,14 @@ def _once(notify: Notify, said: Counter[str], name: str, notice: str) -> None:
 
 
 def _read_file(
-    folder: Path, name: str, layout: Layout, notify: Notify, limit: int | None
+    folder: Path, name: str, layout: Layout, notify: Notify, limit: int | None, unlikely: bool
 ) -> list[Sample]:
     path = folder / Path(name).expanduser()
     source = "stdin" if name == "-" else name
     is_file = name != "-" and os.path.isfile(path)  # noqa: PTH113 (Path raises on a long name)
     content = path if is_file else read_bytes(folder, name)
     if not layout.inputs:
-        episodes = read_named_log(content, source, notify)
+        episodes = read_named_log(content, source, notify, unlikely=unlikely)
         if episodes is not None:
             return episodes
     return read_samples(content, source, layout, notify, limit)

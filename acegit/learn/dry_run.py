@@ -1,12 +1,13 @@
 """What a run would send, and where to, found without a call or a commit."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from textwrap import indent
 
 from acegit.data.sample import Sample, source_of
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.tasks import TaskOptions
+from acegit.learn.corrections import Corrections
 from acegit.learn.options import LearnOptions
 from acegit.learn.samples import has_signal, sample_keys
 from acegit.models.choose import Models
@@ -37,14 +38,25 @@ class DryRun:
     playbook_tokens: int
     finished: int
     """The samples that are learned already, and would not be sent."""
+    questions: list[str] = field(default_factory=list)
+    """The messages of coding sessions about which the model would first be asked."""
+    questions_cost: str = ""
 
     def lines(self) -> Iterator[str]:
+        if self.questions:
+            yield printable(
+                f"Would ask {self.recipients['reflector']} which of these messages are "
+                f"corrections ({self.questions_cost}):"
+            )
+            for question in self.questions:
+                yield "  - " + indent(printable(question), "    ").lstrip()
+            yield "The episodes below are a guess from their wording.\n"
         for sample in self.samples:
             yield printable(f"{sample.source} ({counted(sample.tokens, 'token')})")
             yield indent(printable(sample.text), "    ") + "\n"
         learned = f" Already learned: {self.finished:,}." if self.finished else ""
         if not self.samples:
-            yield f"There is nothing to send.{learned}"
+            yield f"There is nothing {'else ' if self.questions else ''}to send.{learned}"
             return
         yield f"Would send {counted(len(self.samples), 'sample')}, about {self.tokens:,} tokens, to"
         for recipient in dict.fromkeys(self.recipients.values()):
@@ -67,8 +79,12 @@ def preview(
     """List the samples that a run on `branch` has yet to learn, then the tasks that score it."""
     book = store.read()
     harness = replace(tasks, ray=None).harness(store, book, [*samples, *held_out])
+    models = tasks.models.identity(book.settings)
+    corrections = Corrections(book, harness.models.of("reflector"), models, store.git.state)
+    in_shard = options.in_shard(samples)
+    undecided = corrections.undecided(in_shard)
     ours = []
-    for sample in options.in_shard(samples):
+    for sample in corrections.kept(in_shard)[: tasks.limit]:
         if sample.output is None or has_signal(harness, sample):
             ours.append(sample)
     finished = open_branch(store, branch, set(sample_keys(ours))).finished
@@ -82,6 +98,8 @@ def preview(
         tokens=sum(sample.tokens for sample in outgoing),
         playbook_tokens=count_tokens(render(book)),
         finished=len(ours) - len(pending),
+        questions=[corrections.question(follow_up) for follow_up in undecided],
+        questions_cost=corrections.cost(undecided) if undecided else "",
     )
 
 

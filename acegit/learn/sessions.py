@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from acegit.data.load import Data
+from acegit.data.load import Data, load_samples
 from acegit.data.sample import Sample
 from acegit.data.sessions.find import Repository, find_logs, log_folders
-from acegit.data.sessions.read import read_log, without_copies
+from acegit.data.sessions.read import first_likely, is_likely, read_log, without_copies
 from acegit.errors import UsageError
 from acegit.evaluate.tasks import TaskOptions
 from acegit.options import spell
@@ -23,14 +24,18 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 def gather_samples(
     store: Store, data: Data, tasks: TaskOptions, sessions: bool, since: str | None
 ) -> list[Sample]:
-    """Return the samples of `data`, then with `sessions` this repository's episodes."""
+    """Return the samples of `data`, then with `sessions` this repository's episodes.
+
+    Every message of the person's is among the episodes. `Corrections` picks those that count.
+    """
     is_empty = isinstance(data, tuple | list) and not data
     if is_empty and isinstance(data, tuple) and not sessions:
         raise UsageError(f"give the data to learn from, or {spell('sessions')}")
+    load = partial(load_samples, data, tasks.layout, tasks.folder, tasks.notify, unlikely=True)
     if not sessions and since is None:
-        return tasks.samples(data)
+        return load(tasks.limit)
     start = None if since is None else start_time(since, datetime.now(UTC))
-    samples = [] if is_empty and sessions else tasks.samples(data, whole=True)
+    samples = [] if is_empty and sessions else load()
     undated = sum(not sample.time for sample in samples)
     if start and undated:
         tasks.notify(
@@ -40,7 +45,7 @@ def gather_samples(
         samples = without_copies([*samples, *_episodes(store, start, tasks.notify)])
     if start:
         samples = _not_before(start, samples, tasks.notify)
-    return samples[: tasks.limit]
+    return first_likely(samples, tasks.limit)
 
 
 def _not_before(
@@ -48,7 +53,7 @@ def _not_before(
 ) -> list[Sample]:
     earliest = stored_time(start)
     kept = [sample for sample in samples if not sample.time or sample.time >= earliest]
-    older = len(samples) - len(kept)
+    older = sum(map(is_likely, samples)) - sum(map(is_likely, kept))
     if older:
         notify(f"{spell('since')} leaves out {counted(older, 'older sample')}")
     return kept
@@ -77,11 +82,15 @@ def _episodes(store: Store, start: datetime | None, notify: Callable[[str], None
     ours = [sample for sample in found if not sample.folder or repository.holds(sample.folder)]
     episodes = without_copies(sorted(ours, key=lambda sample: sample.time))
     if logs:
-        notify(f"found {counted(len(episodes), 'episode')} in {counted(len(logs), 'session')}")
+        likely = sum(map(is_likely, episodes))
+        found_text = f"found {counted(likely, 'episode')} in {counted(len(logs), 'session')}"
+        if likely < len(episodes):
+            found_text += f", and {len(episodes) - likely:,} more of your messages"
+        notify(found_text)
     else:
         folders = ", ".join(map(str, log_folders()))
         notify(f"found no {'recent ' if start else ''}session of this repository in {folders}")
-    elsewhere = len(found) - len(ours)
+    elsewhere = sum(map(is_likely, found)) - sum(map(is_likely, ours))
     if elsewhere:
         notify(f"left out {counted(elsewhere, 'episode')} of work outside this repository")
     return episodes

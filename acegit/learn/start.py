@@ -7,9 +7,11 @@ from pathlib import Path
 
 from acegit.data.load import Data
 from acegit.data.sample import Sample
+from acegit.data.sessions.read import is_likely
 from acegit.errors import CallError, UsageError
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.tasks import TaskOptions
+from acegit.learn.corrections import Corrections
 from acegit.learn.dry_run import preview
 from acegit.learn.options import LearnOptions, RunPlan
 from acegit.learn.results import LearnCallbacks, LearnResult, Step
@@ -54,7 +56,8 @@ def learn(
         branch = _default_branch(store, data, tasks, options, models)
     if options.dry_run:
         listed = preview(store, tasks, options, samples, [*held_out, *gate], branch)
-        return LearnResult(branch, len(samples) * options.epochs, notices=notices, dry_run=listed)
+        total = sum(map(is_likely, samples)) * options.epochs
+        return LearnResult(branch, total, notices=notices, dry_run=listed)
     ours = options.in_shard(samples)
     if not ours:
         return LearnResult(branch, 0, notices=notices)
@@ -62,6 +65,11 @@ def learn(
     harness = tasks.harness(store, book, [*samples, *held_out, *gate])
     store.require_writable()
     harness.models.limit = SpendLimit(options.max_calls, options.max_tokens)
+    corrections = Corrections(book, harness.models.of("reflector"), models, store.git.state)
+    corrections.decide(ours, harness.workers, notify)
+    ours = corrections.kept(ours)[: tasks.limit]
+    if not ours:
+        return LearnResult(branch, 0, usage=harness.models.usage, notices=notices)
     batch = options.batch or _default_batch(harness, tasks, options)
     options = replace(options, batch=batch)
     workers = tasks.roles.concurrency or _default_workers(harness, batch)
@@ -69,7 +77,8 @@ def learn(
     if options.validation is not None:
         validation = tasks.setup_for(harness, held_out, options.validation)
     plan = RunPlan(ours, branch, options, validation, gate, models, workers, notify, reviewed)
-    return replace(run(store, harness, plan, callbacks), notices=notices)
+    result = run(store, harness, plan, callbacks)
+    return replace(result, usage=harness.models.usage, notices=notices)
 
 
 def learn_or_raise(

@@ -132,3 +132,43 @@ def test_a_folder_and_stdin_are_read_and_a_calm_session_costs_no_call(repo, serv
     calm = repo.ace("learn", "-", stdin=lines(claude_code(PNPM[:3])))
     assert "nothing in this Claude Code session" in calm.stderr
     assert server.requests == review_branches(repo) == []
+
+
+MILD = "The lock file has two versions of it now."
+TALK = [*PNPM[:3], ("user", MILD), ("agent", "Fixed."), ("user", "No rush. Never mind the docs.")]
+
+
+def test_the_model_says_what_is_a_correction_and_is_asked_once(repo, home, taught):
+    taught.script["correction"] = lambda prompt: {"kind": "bug" if MILD in prompt else "reply"}
+    steps = [*TALK, ("agent", "Anything else?"), ("user", "No, stop here.")]
+    home(".claude/projects/any/a.jsonl", claude_code(steps, "a", repo.path))
+    shown = repo.ace("learn", "--sessions", "--dry-run").stdout
+    assert "(3 calls, about " in shown
+    assert MILD in shown
+    run = Playbook(repo.path).learn(sessions=True)
+    [reflected] = taught.prompts("reflector")
+    assert f"said: {MILD}" in reflected
+    assert run.usage.calls == len(taught.requests)
+    assert Playbook(repo.path).learn(sessions=True).learned == 0
+    assert len(taught.prompts("correction")) == 3
+
+
+def test_wording_decides_where_the_model_gives_no_verdict(repo, home, taught):
+    taught.script["correction"] = lambda _: {"kind": "sonnet"}
+    steps = [*PNPM, ("agent", "Done."), ("user", "Thanks, now commit it.")]
+    home(".claude/projects/any/a.jsonl", claude_code(steps, "a", repo.path))
+    run = Playbook(repo.path).learn(sessions=True)
+    assert run.learned == 1
+    assert any("no verdict on 2 messages" in notice for notice in run.notices)
+
+
+def test_the_questions_count_towards_the_limit_and_leave_other_projects_out(repo, home, taught):
+    home(".claude/projects/any/a.jsonl", claude_code(TALK, "a", repo.path))
+    elsewhere = [*PNPM[:3], ("user", "Another client's secret.")]
+    moved = [*claude_code(PNPM[:1], "b", repo.path), *claude_code(elsewhere, "b", "/elsewhere")]
+    home(".claude/projects/any/b.jsonl", moved)
+    Playbook(repo.path).learn(sessions=True, max_calls=1)
+    assert len(taught.requests) == 1
+    assert Playbook(repo.path).learn(sessions=True).learned == 2
+    assert len(taught.prompts("correction")) == 2
+    assert "Another client" not in json.dumps(taught.requests)

@@ -52,6 +52,7 @@ class ScriptedServer:
             "generator": lambda _: {"reasoning": "A guess.", "bullet_ids": [], "final_answer": "?"},
             "reflector": lambda _: {"reasoning": "", "key_insight": "", "bullet_tags": []},
             "curator": lambda _: {"reasoning": "", "operations": []},
+            "correction": lambda _: {"kind": "complaint"},
             "chat": lambda _: "Hello.",
         }
         self._http = _Quiet(("127.0.0.1", 0), _Handler)

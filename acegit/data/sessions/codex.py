@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from acegit.data.sessions.codex_scripts import printed_results, script_calls
 from acegit.data.sessions.events import (
     LogEvent,
     Origin,
@@ -26,8 +27,9 @@ _ABORTED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted\b")
 _FAILED = re.compile(r"error|failed|execution error|\w+ (?:verification )?failed", re.IGNORECASE)
 _FOLDER = re.compile(r"<cwd>([^<]+)</cwd>|Current working directory: (.+)")
 _GENERATED = ("# AGENTS.md instructions", "Warning: apply_patch was", "Warning: The maximum number")
-# The editor extension puts the open files before this heading.
-_REQUEST = "## My request for Codex:"
+# The editor and the app put open files and attachments before this heading.
+_REQUEST = re.compile(r"## My request(?: for Codex)?:(?=\s*\S)")
+_SCRIPT_RUNNING = re.compile(r"Script running with cell ID (\S+)")
 
 
 def recognises(record: Record) -> bool:
@@ -37,9 +39,7 @@ def recognises(record: Record) -> bool:
 
 def events(records: Records) -> Iterator[LogEvent]:
     session = folder = ""
-    # A long command ends in a later call, which names only its process.
-    processes: dict[str, str] = {}
-    polls: dict[str, str] = {}
+    calls = _Calls()
     for line, record in records:
         item = mapping(record.get("payload")) or record
         wrapper = record.get("type")
@@ -53,7 +53,6 @@ def events(records: Records) -> Iterator[LogEvent]:
         if folder and not known:
             yield LogEvent("start", origin)
         kind = string(item.get("type"))
-        call = string(item.get("call_id"))
         if wrapper == "event_msg":
             # The other events repeat the items.
             if kind == "turn_aborted" and item.get("reason", "interrupted") == "interrupted":
@@ -61,21 +60,90 @@ def events(records: Records) -> Iterator[LogEvent]:
         elif kind == "message":
             yield from _message(origin, item)
         elif kind in _CALLS:
-            arguments = from_json(item.get("arguments") or item.get("input") or item.get("action"))
-            started = processes.pop(str(mapping(arguments).get("session_id")), None)
-            if started:
-                polls[call] = started
-            else:
-                yield tool_call(origin, string(item.get("name")) or "shell", arguments, call)
+            yield from calls.begin(origin, item)
         elif kind.removesuffix("_output") in _CALLS:
-            call = polls.pop(call, call)
-            output = item.get("output")
-            text = "\n".join(texts_of(mapping(output).get("content", output)))
-            running = _RUNNING.search(text.partition("\nOutput:")[0])
-            if running:
-                processes[running[1]] = call
+            yield from calls.end(origin, item)
+
+
+class _Calls:
+    """Ties results to calls. Long work ends in a later call, which names only its process."""
+
+    def __init__(self) -> None:
+        self._running: dict[str, str] = {}
+        """The call that started each process or program."""
+        self._polls: dict[str, str] = {}
+        self._scripts: dict[str, list[str]] = {}
+        """For each program, the calls of the commands whose results are to come."""
+
+    def begin(self, origin: Origin, item: Record) -> Iterator[LogEvent]:
+        call = string(item.get("call_id"))
+        name = string(item.get("name")) or "shell"
+        arguments = from_json(item.get("arguments") or item.get("input") or item.get("action"))
+        given = mapping(arguments)
+        started = self._running.pop(str(given.get("session_id", given.get("cell_id"))), None)
+        if started:
+            self._polls[call] = started
+        elif name == "exec" and isinstance(arguments, str):
+            yield from self._begin_script(origin, arguments, call)
+        else:
+            yield tool_call(origin, name, arguments, call)
+
+    def end(self, origin: Origin, item: Record) -> Iterator[LogEvent]:
+        call = string(item.get("call_id"))
+        call = self._polls.pop(call, call)
+        output = item.get("output")
+        texts = texts_of(mapping(output).get("content", output))
+        text = "\n".join(texts)
+        header = text.partition("\nOutput:")[0]
+        running = _RUNNING.search(header) or _SCRIPT_RUNNING.match(header)
+        if running:
+            self._running[running[1]] = call
+        if call in self._scripts:
+            yield from self._end_script(origin, texts, call, is_over=not running)
+        elif not running:
+            yield _result(origin, text, call)
+
+    def _begin_script(self, origin: Origin, script: str, call: str) -> Iterator[LogEvent]:
+        commands = []
+        for number, inner in enumerate(script_calls(script)):
+            name = f"{call}/{number}"
+            if inner.process:
+                commands.append(self._running.pop(inner.process, ""))
+            elif inner.command:
+                commands.append(name)
+                yield tool_call(origin, inner.tool, {"cmd": inner.command}, name)
             else:
-                yield _result(origin, text, call)
+                yield tool_call(origin, inner.tool, inner.source, name)
+        self._scripts[call] = commands
+
+    def _end_script(
+        self, origin: Origin, texts: list[str], call: str, *, is_over: bool
+    ) -> Iterator[LogEvent]:
+        commands = self._scripts[call]
+        results = printed_results(texts)
+        text = "\n".join(texts)
+        failed = text.startswith("Script failed")
+        if is_over:
+            del self._scripts[call]
+        # A program may print what it likes. Unless the numbers agree, no result is known.
+        if len(results) == len(commands) or failed or not is_over:
+            for result in results[: len(commands)]:
+                command = commands.pop(0)
+                if result.get("exit_code") is None:
+                    self._running[str(result.get("session_id"))] = command
+                elif result["exit_code"] == 0:
+                    yield LogEvent("worked", origin, string(result["output"]), command)
+                else:
+                    yield LogEvent("failed", origin, string(result["output"]), command)
+        if failed:
+            error = text.rpartition("Script error:")[2].strip()
+            blamed = commands[0] if commands else call
+            if "rejected by user" in error:
+                yield LogEvent("refused", origin, "", blamed)
+            else:
+                yield LogEvent("failed", origin, error, blamed)
+        elif _ABORTED.match(text):
+            yield LogEvent("stopped", origin)
 
 
 def _folder(wrapper: object, item: Record) -> str:
@@ -98,7 +166,7 @@ def _message(origin: Origin, item: Record) -> Iterator[LogEvent]:
         if any(text.startswith("<turn_aborted>") for text in texts):
             yield LogEvent("stopped", origin)
         typed = (
-            own_words(text.rpartition(_REQUEST)[2])
+            own_words(_REQUEST.split(text)[-1])
             for text in texts
             if not text.startswith((*_GENERATED, "<image", "</image"))
         )

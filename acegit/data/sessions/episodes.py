@@ -31,6 +31,8 @@ class Episode(NamedTuple):
     steps: tuple[LogEvent, ...]
     last: LogEvent
     """The person's words, a refusal without any, or the result of the command that worked."""
+    is_likely: bool = True
+    """False for a message whose wording shows no correction. A model may still find one in it."""
 
 
 def cut(events: Iterable[LogEvent]) -> Iterator[Episode]:
@@ -76,6 +78,8 @@ class _Cutter:
             cause = "correction"
         if cause:
             yield self._episode(cause, said)
+        elif self.steps and not self._is_repeat(said) and not said.text.startswith("/"):
+            yield self._episode("correction", said)._replace(is_likely=False)
         if not self.request or (not cause and len(said.text) >= _SHORTEST_REQUEST):
             self.request = said.text
         if self.steps:
@@ -84,9 +88,11 @@ class _Cutter:
         self.messages_since_edit += 1
 
     def _corrects(self, said: LogEvent) -> bool:
-        is_repeat = self.steps[-1].kind == "person" and self.steps[-1].text == said.text
         after_edit = self.messages_since_edit < _MESSAGES_ON_AN_EDIT
-        return not is_repeat and is_correction(said.text, after_edit=after_edit)
+        return not self._is_repeat(said) and is_correction(said.text, after_edit=after_edit)
+
+    def _is_repeat(self, said: LogEvent) -> bool:
+        return self.steps[-1].kind == "person" and self.steps[-1].text == said.text
 
     def _refused(self, refusal: LogEvent) -> Iterator[Episode]:
         call = self.calls.pop(refusal.call, None)

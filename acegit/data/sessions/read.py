@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import NamedTuple
 
 from acegit.data.sample import Sample
 from acegit.data.sessions.episodes import Episode, cut
@@ -26,6 +27,7 @@ _SPEAKERS = {
     "failed": "tool error",
     "refused": "tool error",
 }
+_AGENT_STEPS = ("agent", "command", "edit", "call")
 _FEEDBACK = {
     "correction": "The user corrected the agent",
     "interruption": "The user interrupted the agent",
@@ -40,6 +42,16 @@ _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UUID_LENGTH = 32
 
 
+class FollowUp(NamedTuple):
+    """What a person wrote once the agent had begun, redacted. It may be a correction."""
+
+    message: str
+    last_step: str
+    interrupted: bool
+    sounds_like_correction: bool
+    """Going by its wording."""
+
+
 @dataclass(frozen=True)
 class SessionSample(Sample):
     """An episode. Its key comes from its place in the session, not from what is shown of it."""
@@ -47,14 +59,26 @@ class SessionSample(Sample):
     key: str = ""
     folder: str = ""
     """Where the agent was working, if the log says."""
+    follow_up: FollowUp | None = None
+    """The message, if this episode counts only when that corrects the agent."""
 
     @property
     def digest(self) -> str:
         return self.key
 
 
+def follow_up_of(sample: Sample) -> FollowUp | None:
+    return sample.follow_up if isinstance(sample, SessionSample) else None
+
+
+def is_likely(sample: Sample) -> bool:
+    """Return False for an episode whose message does not sound like a correction."""
+    follow_up = follow_up_of(sample)
+    return not follow_up or follow_up.sounds_like_correction
+
+
 def read_log(log: Log, tool: Tool, name: str, notify: Callable[[str], None]) -> list[SessionSample]:
-    """Return a log's episodes in order. `name` names the file in messages."""
+    """Return a log's episodes in order, unlikely ones too. `name` names the file in messages."""
     first = count = 0
 
     def skipped(line: int) -> None:
@@ -72,15 +96,25 @@ def read_log(log: Log, tool: Tool, name: str, notify: Callable[[str], None]) -> 
     return samples
 
 
-def read_named_log(log: Log, name: str, notify: Callable[[str], None]) -> list[Sample] | None:
+def read_named_log(
+    log: Log, name: str, notify: Callable[[str], None], *, unlikely: bool = False
+) -> list[Sample] | None:
     """Return the episodes of a file that the user named, or None if it is no session log."""
     tool = tool_of(log)
     if not tool:
         return None
-    samples = read_log(log, tool, name, notify)
+    samples = [one for one in read_log(log, tool, name, notify) if unlikely or is_likely(one)]
     if not samples:
         notify(f"{name}: nothing in this {tool.name} session was corrected, refused or retried")
     return [*samples]
+
+
+def first_likely(samples: list[Sample], limit: int | None) -> list[Sample]:
+    """Return the first `limit` likely samples, with the unlikely ones that come before the next."""
+    places = [place for place, sample in enumerate(samples) if is_likely(sample)]
+    if limit is None or len(places) <= limit:
+        return samples
+    return samples[: places[limit]]
 
 
 def without_copies(samples: Iterable[Sample]) -> list[Sample]:
@@ -116,6 +150,12 @@ def _sample(episode: Episode, tool: Tool, name: str) -> SessionSample:
     else:
         words = f" and said: {clean(last.text, _WORDS)}" if last.text else "."
         feedback = _FEEDBACK[episode.cause] + words
+    follow_up = None
+    if episode.cause in ("correction", "interruption"):
+        acts = [event for event in episode.steps if event.kind in _AGENT_STEPS]
+        last_step = step(acts[-1]).text if acts else ""
+        interrupted = episode.cause == "interruption"
+        follow_up = FollowUp(clean(last.text, _WORDS), last_step, interrupted, episode.is_likely)
     session = one_line(origin.session or PurePath(name).stem, 100)
     is_unique = len(origin.record) >= _UUID_LENGTH
     position = [origin.record] if is_unique else [session, origin.record or origin.line]
@@ -132,4 +172,5 @@ def _sample(episode: Episode, tool: Tool, name: str) -> SessionSample:
         time=origin.time,
         key=key,
         folder=origin.folder,
+        follow_up=follow_up,
     )

@@ -244,3 +244,72 @@ def test_a_complaint_counts_only_after_an_edit():
     complaint = ("user", "The cart page doesn't load.")
     assert len(read(claude_code([ASK, ("edit", "cart.py"), complaint]))) == 1
     assert read(claude_code([ASK, ("agent", "They pass already."), complaint])) == []
+
+
+def codex_item(**payload):
+    return {"type": "response_item", "payload": payload}
+
+
+def script(call, source, *printed, status="Script completed"):
+    texts = [f"{status}\nWall time 0.1 seconds\nOutput:\n", *printed]
+    parts = [{"text": one if isinstance(one, str) else json.dumps(one)} for one in texts]
+    return [
+        codex_item(type="custom_tool_call", name="exec", call_id=call, input=source),
+        codex_item(type="custom_tool_call_output", call_id=call, output=parts),
+    ]
+
+
+NPM = script(
+    "a",
+    "await tools.exec_command({cmd: 'ls'}); await tools.exec_command({cmd:`npm test`, tty: true})",
+    {"exit_code": 0, "output": "src"},
+    {"exit_code": 127, "output": "npm: command not found"},
+)
+RUN_PNPM = 'text(await tools.exec_command({"cmd": "pnpm test"}));'
+PASSED = {"exit_code": 0, "output": "ok"}
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        script("b", RUN_PNPM, PASSED),
+        [
+            *script("b", RUN_PNPM, {"session_id": 7, "output": ""}),
+            *script("c", "text(await tools.write_stdin({session_id: 7}))", PASSED),
+        ],
+        [
+            *script("b", RUN_PNPM, status="Script running with cell ID 3"),
+            codex_item(type="function_call", name="wait", call_id="c", arguments='{"cell_id":"3"}'),
+            script("c", "", PASSED)[1],
+        ],
+    ],
+)
+def test_the_commands_in_a_codex_program_are_followed(then):
+    assert feedback([*codex([ASK]), *NPM, *then]) == [
+        "This command failed: npm test\nThen this one worked: pnpm test"
+    ]
+
+
+def test_a_codex_program_that_hides_the_exit_code_shows_no_recovery():
+    assert feedback([*codex([ASK]), *NPM, *script("b", RUN_PNPM, "1 test failed")]) == []
+
+
+@pytest.mark.parametrize("heading", ["## My request:", "## My request for Codex:"])
+def test_what_the_codex_editor_adds_is_not_the_persons_words(heading):
+    typed = f"# Context from my IDE setup:\n\n## Active file: a.ts\n\n{heading}\nNo, use pnpm."
+    assert feedback(codex([*PNPM[:3], ("user", typed)])) == [
+        "The user corrected the agent and said: No, use pnpm."
+    ]
+
+
+def test_a_gemini_history_that_is_written_again_counts_once_but_a_real_repeat_counts():
+    def history(prefix):
+        said = [("user", ASK[1]), ("gemini", "Ran npm."), ("user", "No, pnpm."), ("gemini", "Yes.")]
+        return [{"id": f"{prefix}{n}", "type": t, "content": c} for n, (t, c) in enumerate(said)]
+
+    log = [{"sessionId": "s", "projectHash": "h"}, *history("a")]
+    for prefix in "bc":
+        log += [*history(prefix), {"$set": {"messages": history(prefix)}}]
+    assert len(read(log)) == 1
+    again = history("d")[2:]
+    assert len(read([*log, *again, {"$set": {"messages": [*history("c"), *again]}}])) == 2
