@@ -1,10 +1,12 @@
 """Chat messages as steps: OpenAI's, Anthropic's, Gemini's, ShareGPT's and OpenTelemetry's."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
+from acegit.data.chat_forms import is_framework_step, plain_messages
 from acegit.data.chat_parts import is_tool_item, read_parts, readable
 from acegit.data.feedback import Unreadable, as_text
-from acegit.data.rows import objects_in
+from acegit.data.rows import decoded, first_at, reach
 from acegit.data.steps import (
     TraceStep,
     from_json,
@@ -13,7 +15,7 @@ from acegit.data.steps import (
 
 _SPEAKERS = {
     "human": "user",
-    **dict.fromkeys(("ai", "model", "gpt", "chatgpt", "bot"), "assistant"),
+    **dict.fromkeys(("ai", "model", "gpt", "chatgpt", "bot", "aimessagechunk"), "assistant"),
     **dict.fromkeys(("tool", "function", "observation"), "tool result"),
     "function_call": "tool call",
     "developer": "system",
@@ -26,11 +28,14 @@ def is_message(value: object) -> bool:
         return False
     keys = {key.lower() for key in value}
     typed = value.get("type") in ("human", "ai") and "content" in keys
-    return "role" in keys or keys >= {"from", "value"} or typed or is_tool_item(value)
+    if "role" in keys or keys >= {"from", "value"} or typed:
+        return True
+    return is_tool_item(value) or is_framework_step(value)
 
 
 def is_chat(value: object) -> bool:
-    return isinstance(value, list) and any(map(is_message, value))
+    """Tell whether a value is a list of messages, or a list of such lists."""
+    return isinstance(value, list) and any(is_message(item) or is_chat(item) for item in value)
 
 
 def is_reply(value: object) -> bool:
@@ -40,13 +45,35 @@ def is_reply(value: object) -> bool:
     choices = value.get("choices") or value.get("candidates")
     first = choices[0] if isinstance(choices, list) and choices else None
     inner = (first.get("message") or first.get("content")) if isinstance(first, dict) else None
-    said = value.get("role") in ("assistant", "model")
+    inner = inner or value.get("message") or value.get("content")
+    said = value.get("role") in ("assistant", "model") or value.get("type") in (
+        "ai",
+        "AIMessageChunk",
+    )
+    said = said or is_framework_step(value)
     return said or is_message(inner) or any(is_chat(value.get(k)) for k in ("messages", "output"))
+
+
+def conversation_in(value: object) -> object:
+    """Return the messages or the reply that a cell holds, perhaps as JSON text. Or else None.
+
+    The user's own objects may have a `role` too, so a user or an assistant must speak in them.
+    """
+    value = decoded(value)
+    if not (is_chat(value) or is_message(value)):
+        return value if is_reply(value) else None
+    with suppress(Unreadable):
+        steps = read_messages([value])
+        if {step.speaker for step in steps} & {"user", "assistant", "tool call"}:
+            return value
+    return None
 
 
 def read_messages(messages: object) -> list[TraceStep]:
     """Return the steps of a list of messages. System messages are left to `read_policy`."""
     messages = from_json(messages)
+    if isinstance(messages, list):
+        messages = list(plain_messages(messages))
     if not isinstance(messages, list) or not all(isinstance(m, dict) for m in messages):
         raise Unreadable("`messages` must be a list of objects with `role` and `content`")
     return [step for message in messages for step in _message(message) if step.text]
@@ -54,15 +81,25 @@ def read_messages(messages: object) -> list[TraceStep]:
 
 def read_policy(messages: object, tools: object = None) -> str:
     """Return the system messages and the tool definitions, which `read_messages` leaves out."""
-    texts = []
-    for message in objects_in(from_json(messages)):
-        fields = _lowered(message)
-        if _speaker(fields) == "system":
-            texts += [step.text for step in read_parts(_content(fields), "system") if step.text]
-    texts = list(dict.fromkeys(texts))
+    texts = list(dict.fromkeys(text for _, text in _system_texts(messages)))
     if tools:
         texts.append(f"Tools: {as_text(tools)}")
     return "\n\n".join(texts)
+
+
+def read_instructions(messages: object) -> list[str]:
+    """Return a task's system messages. In OpenAI's evals, those with a name are examples."""
+    return [f"{name}: {text}" if name else text for name, text in _system_texts(messages)]
+
+
+def _system_texts(messages: object) -> Iterator[tuple[str, str]]:
+    listed = from_json(messages)
+    for message in plain_messages(listed) if isinstance(listed, list) else ():
+        fields = _lowered(message) if isinstance(message, dict) else {}
+        if _speaker(fields) == "system":
+            for step in read_parts(_content(fields), "system"):
+                if step.text:
+                    yield as_text(fields.get("name")), step.text
 
 
 def read_response(response: object) -> list[TraceStep]:
@@ -73,6 +110,8 @@ def read_response(response: object) -> list[TraceStep]:
         return [step for item in response for step in read_response(item)]
     if not isinstance(response, dict):
         return [TraceStep("assistant", as_text(response))] if as_text(response) else []
+    if is_framework_step(response):
+        return read_messages([response])
     # An item of the Responses API, which need not be the assistant's words.
     is_item = "id" in response and response.get("type") not in (None, "message", "response")
     if is_item or is_tool_item(response) or response.get("type") == "reasoning":
@@ -120,11 +159,16 @@ def _message(message: Mapping[str, object]) -> Iterator[TraceStep]:
 def _said_and_called(message: Mapping[str, object], speaker: str) -> Iterator[TraceStep]:
     yield from read_parts(_content(message), speaker)
     yield TraceStep(speaker, as_text(message.get("refusal")))
-    calls = from_json(message.get("tool_calls")) or [message.get("function_call")]
+    if speaker == "tool result":
+        yield TraceStep("tool error", as_text(reach(message, "error.message")))
+    calls = from_json(first_at(message, ("tool_calls", "additional_kwargs.tool_calls")))
+    calls = calls or [message.get("function_call")]
     if not isinstance(calls, list):
         calls = [calls]
     for called in calls:
-        if isinstance(called, dict):
+        if isinstance(called, dict) and isinstance(called.get("function"), str):
+            called = {**called, "name": called["function"]}  # Inspect
+        elif isinstance(called, dict):
             called = called.get("function") or called.get("custom") or called
         if isinstance(called, dict):
             keys = (key for key in ("arguments", "args", "input") if key in called)

@@ -82,6 +82,8 @@ def _result(part: Part) -> TraceStep:
 
 def _other_part(part: Part, kind: str, speaker: str) -> TraceStep:
     text = as_text(_first(part, "text", "thinking", "refusal"))
+    if kind == "text" and not text:
+        text = as_text(part.get("value"))
     if text:
         return TraceStep(speaker, text)
     if kind in ("text", "input_text", "output_text", "reasoning"):

@@ -13,6 +13,7 @@ from acegit.text import whole
 _ENOUGH_LABELS = 1000
 _COLUMN = re.compile(r"(?:option|choice|ans|ending|op)_?([a-j\d])|([a-j])")
 _OWN_LETTER = re.compile(r"\(?([A-Za-z])[).:]\s*")
+_BETWEEN_LETTERS = re.compile(r"[\s,;&、]+(?:and\s)?")
 _MARK = re.compile(r"(?<!\S)\(([A-Za-z])\)|^[ \t]*([A-Za-z])[).:](?!\w\.)", re.MULTILINE)
 
 
@@ -22,7 +23,13 @@ class AnswerChoices(NamedTuple):
     first: int | None = None
     """The number of the first choice, if the row shows it."""
 
+    @property
+    def have_letters(self) -> bool:
+        return len(self.texts) <= len(ascii_uppercase)
+
     def listed(self) -> str:
+        if not self.have_letters:
+            return "\n".join(f"- {text}" for text in self.texts)
         return "\n".join(f"({a}) {b}" for a, b in zip(ascii_uppercase, self.texts, strict=False))
 
 
@@ -76,10 +83,13 @@ def _choices(
     texts = [as_text(value) for value in values]
     while texts and not texts[-1]:
         texts.pop()
-    if not 2 <= len(texts) <= len(ascii_uppercase):
+    if len(texts) < 2:
         return None
     own = list(filter(None, map(_OWN_LETTER.match, texts)))
-    if "".join(found[1].upper() for found in own) == ascii_uppercase[: len(texts)]:
+    if (
+        len(own) == len(texts)
+        and "".join(found[1].upper() for found in own) == ascii_uppercase[: len(texts)]
+    ):
         texts = [found.string[found.end() :] for found in own]
     return AnswerChoices(tuple(texts), columns, whole(as_text(mark)))
 
@@ -116,7 +126,7 @@ class LabelStyles:
 
 
 def chosen(label: str, choices: AnswerChoices, style: str) -> str | None:
-    """Return the letter of the choice that a label names in this style."""
+    """Return the choice that a label names in this style: its letter, or else its text."""
     place = -1
     number = whole(label)
     if style == "text" and label in choices.texts:
@@ -125,7 +135,18 @@ def chosen(label: str, choices: AnswerChoices, style: str) -> str | None:
         place = ascii_uppercase.index(label.strip("().").upper())
     elif style.isdigit() and number is not None:
         place = number - (int(style) if choices.first is None else choices.first)
-    return ascii_uppercase[place] if 0 <= place < len(choices.texts) else None
+    if not 0 <= place < len(choices.texts):
+        return None
+    return ascii_uppercase[place] if choices.have_letters else choices.texts[place]
+
+
+def letters_in(text: str) -> set[str]:
+    """Return the letters of a text that only lists some, such as `A, C` or `(a) and (c)`."""
+    parts = _BETWEEN_LETTERS.split(text.strip(" .[]"))
+    letters = [part.strip("()'\" ").upper() for part in parts if part]
+    if all(len(letter) == 1 and letter in ascii_uppercase for letter in letters):
+        return set(letters)
+    return set()
 
 
 def listed_choices(task: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Which columns play which part in a file, and the notices that say so."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,6 +13,7 @@ from acegit.options import spell
 from acegit.text import counted, one_line
 
 _MOST_NAMED = 12
+_NAMING = re.compile("|".join([r"(?:.*_)?(?:id|uuid|idx|index)", "", r"unnamed:_0", *names.TIMES]))
 _PARTS = ("input", "choices", "label", "output", "messages", "feedback", "score", "policy")
 
 
@@ -32,13 +34,14 @@ class Columns:
         self.known = {
             *(self.inputs + self.labels + self.outputs + self.texts + self.scores),
             *(name.partition(".")[0] for name in self.named),
-            *("messages", "request", "attributes", *names.SPANS, *names.WEAK),
+            *("messages", "request", "attributes", *names.SPANS, *names.EXPORTS, *names.WEAK),
         }
         self.remarks: Counter[str] = Counter()
         """What the user should know about how rows were read, with the number of rows."""
         self.evaluations: dict[str, None] = {}
         """The keys of the evaluations that traces had."""
         self._own: dict[str, str] = {}
+        self._origins: dict[str, tuple[str, ...]] = {}
         self._taken: dict[str, dict[str, None]] = {part: {} for part in _PARTS}
 
     def free(self, usual: Iterable[str]) -> tuple[str, ...]:
@@ -64,6 +67,7 @@ class Columns:
 
     def see(self, row: DataRow) -> None:
         """Note the columns that a sample's row fills, under the user's own names."""
+        self._origins.update(row.origins)
         for name in row.original:
             key = column_key(str(name))
             if key not in self._own and is_filled(row.cells.get(key)):
@@ -71,19 +75,30 @@ class Columns:
 
     def notices(self) -> Iterator[str]:
         """Say which columns were taken and which were left out, and then each remark."""
-        own = self._own
-        used = {key for keys in self._taken.values() for key in keys}
-        used |= {key.partition(".")[0] for key in used}
-        parts = [
-            f"{part} from {_listed([own.get(key, key) for key in keys])}"
-            for part, keys in self._taken.items()
-            if keys
-        ]
-        left = [name for key, name in own.items() if key not in used]
+        parts = []
+        for part, keys in self._taken.items():
+            if keys:
+                own = [self._own.get(key, key) for key in self._as_given(keys)]
+                parts.append(f"{part} from {listed(own)}")
+        left = list(self._left_out().values())
         if parts:
-            yield "; ".join([*parts, *([f"left out: {_listed(left)}"] if left else [])])
+            yield "; ".join([*parts, *([f"left out: {listed(left)}"] if left else [])])
         for remark, count in self.remarks.items():
             yield f"in {counted(count, 'sample')}, {remark}"
+
+    def possible_signals(self) -> tuple[str, ...]:
+        """Return the columns that were left out, without those that only name or date a row."""
+        return tuple(name for key, name in self._left_out().items() if not _NAMING.fullmatch(key))
+
+    def _left_out(self) -> dict[str, str]:
+        used = {key for keys in self._taken.values() for key in self._as_given(keys)}
+        used |= {key.partition(".")[0] for key in used}
+        return {key: name for key, name in self._own.items() if key not in used}
+
+    def _as_given(self, keys: Iterable[str]) -> list[str]:
+        """Return the keys of the user's own columns that these cells come from."""
+        given = [origin for key in keys for origin in self._origins.get(key, [key])]
+        return list(dict.fromkeys(map(column_key, given)))
 
     def _named_or(self, name: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
         return (column_key(name),) if name else self.free(usual)
@@ -105,11 +120,18 @@ def is_filled(value: object) -> bool:
 
 
 def column_names(row: DataRow) -> str:
-    shown = ", ".join(repr(str(name)[:40]) for name in list(row.original)[:_MOST_NAMED])
+    """Name a row's columns, and in place of a small object the paths to its values."""
+    paths = []
+    for name, value in row.original.items():
+        if isinstance(value, dict) and 0 < len(value) <= _MOST_NAMED // 2:
+            paths += [f"{name}.{key}" for key in value]
+        else:
+            paths.append(str(name))
+    shown = ", ".join(repr(path[:40]) for path in paths[: 2 * _MOST_NAMED])
     return f"its columns are {shown}"
 
 
-def _listed(columns: Sequence[str]) -> str:
+def listed(columns: Sequence[str]) -> str:
     shown = ", ".join(f"`{one_line(name, 40)}`" for name in columns[:_MOST_NAMED])
     more = len(columns) - _MOST_NAMED
     return f"{shown} and {more} more" if more > 0 else shown

@@ -1,20 +1,18 @@
 """A data file as a stream of text, which can be read more than once."""
 
 import codecs
+import gzip
 import io
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from acegit.errors import InputError
-from acegit.text import encoding_of
+from acegit.text import LARGEST_DATA, encoding_of, refuse_if_larger
 
 _CHUNK = 2**20
-_BINARY = {
-    b"PK\x03\x04": "this is a workbook or an archive; save it as CSV",
-    b"\x1f\x8b": "this is compressed with gzip; unpack it first",
-    b"PAR1\x15": "this is a Parquet file; save it as JSON Lines",
-}
+_GZIP = b"\x1f\x8b"
 
 
 class DataFile(NamedTuple):
@@ -22,6 +20,23 @@ class DataFile(NamedTuple):
     """Bytes for a pipe, which can be read only once."""
     name: str
     encoding: str | None = None
+    read_whole: bool = True
+    """False if reading stops after some samples. The file may then have any size."""
+
+    def open(self) -> BinaryIO:
+        content = self.content
+        try:
+            return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+        except OSError as error:
+            raise unreadable(self.name, error) from error
+
+    def starts_with(self, mark: bytes) -> bool:
+        with self.open() as stream:
+            return stream.read(len(mark)) == mark
+
+    def refuse_if_too_large(self, unpacked_size: int) -> None:
+        if self.read_whole:
+            refuse_if_larger(unpacked_size, LARGEST_DATA, f"{self.name} (unpacked)")
 
     def start(self) -> str:
         """Return about the first million characters."""
@@ -55,9 +70,6 @@ class DataFile(NamedTuple):
     def _decoded(self) -> Iterator[str]:
         blocks = self._blocks()
         block = next(blocks, b"")
-        for start, cause in _BINARY.items():
-            if block.startswith(start):
-                raise InputError(self.name, None, cause)
         encoding = self.encoding or encoding_of(block)
         decoder = io.IncrementalNewlineDecoder(self._decoder(encoding, block), translate=True)
         # A log that is being written may end in half a character.
@@ -86,11 +98,18 @@ class DataFile(NamedTuple):
         return codecs.getincrementaldecoder(name)()
 
     def _blocks(self) -> Iterator[bytes]:
-        content = self.content
+        is_packed = self.starts_with(_GZIP)
+        size = 0
         try:
-            with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+            with self.open() as raw, gzip.open(raw) if is_packed else raw as file:
                 while block := file.read(_CHUNK):
+                    size += len(block)
+                    if is_packed:
+                        # Even with a limit, since one endless line would fill the memory.
+                        refuse_if_larger(size, LARGEST_DATA, f"{self.name} (unpacked)")
                     yield block
+        except (gzip.BadGzipFile, zlib.error, EOFError):
+            raise InputError(self.name, None, "this gzip file is damaged or cut off") from None
         except OSError as error:
             raise unreadable(self.name, error) from error
 

@@ -8,6 +8,8 @@ from acegit.data.feedback import Feedback, Unreadable, as_text, combined, read_f
 from acegit.data.rows import column_key, objects_in
 
 _LOWER_IS_BETTER = re.compile(r"toxic|hallucinat|harm|bias|latency|cost|error|loss|refusal")
+# Inspect's grades: correct, incorrect, partly correct, and no answer.
+_GRADES = {"C": "100%", "I": "0%", "P": "50%", "N": "0%"}
 _NUMBER = re.compile(r"[-+]?[\d.]+")
 
 
@@ -57,7 +59,7 @@ def judged(evaluations: Sequence[TraceScore], wanted: str | None, top: float) ->
     one = deciding(evaluations, wanted)
     if not one:
         return combined(texts)
-    cells = {"score": one.value, "feedback": one.label}
+    cells = {"score": _GRADES.get(as_text(one.value), one.value), "feedback": one.label}
     try:
         return combined([*texts, Feedback(None, read_feedback(cells, top).score)])
     except Unreadable:

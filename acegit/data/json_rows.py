@@ -1,20 +1,23 @@
 """The rows of JSON Lines, of a JSON array, or of an object that wraps one."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from acegit.data.chat_forms import is_framework_step
 from acegit.data.chat_logs import is_chat, is_message
 from acegit.data.data_file import DataFile
 from acegit.data.json_stream import InvalidJson, JsonStream
 from acegit.data.names import OTHER_MESSAGES, SPANS, WEAK
-from acegit.data.rows import DataRow, column_key, keyed_cells
+from acegit.data.rows import DataRow, column_key, keyed_cells, reach
 from acegit.errors import InputError
 from acegit.text import one_line
 
 Notify = Callable[[str], None]
 Object = dict[str, Any]
+
+_DEEPEST = 3
 
 
 class _JsonObject(NamedTuple):
@@ -24,19 +27,31 @@ class _JsonObject(NamedTuple):
     value: Object
 
 
-def json_rows(file: DataFile, known: Collection[str], notify: Notify) -> Iterator[DataRow]:
-    """Yield the rows. Bare chat messages in one array, or one to a line, make one row."""
+def json_rows(
+    file: DataFile, known: Collection[str], notify: Notify, rows_at: str | None = None
+) -> Iterator[DataRow]:
+    """Yield the rows. Bare chat messages in one array, or one to a line, make one row.
+
+    `rows_at` is the path of the list of rows, if the user named one.
+    """
     usual = set(known) - WEAK
-    own = {*usual, *OTHER_MESSAGES} - set(SPANS)
+    own = {*usual, *(WEAK & set(OTHER_MESSAGES)), "trace"} - set(SPANS)
 
     @cache
     def notify_once(notice: str) -> None:
         notify(f"{file.name}: {notice}")
 
-    objects = _objects(file, lambda key: column_key(key) in own, notify)
+    objects = _objects(file, lambda key: not rows_at and column_key(key) in own, notify)
     for _, group in groupby(objects, _conversation):
         for _, line, value in _with_messages_joined(group, usual):
-            for item in _unwrapped(value, known, usual, notify_once):
+            if rows_at:
+                items = _only_objects(reach(value, rows_at))
+                if not items:
+                    cause = f"there is no list of rows at `{rows_at}`{_lists_named(value)}"
+                    raise InputError(file.name, line, cause)
+            else:
+                items = _unwrapped(value, known, usual, notify_once)
+            for item in items:
                 yield DataRow(line, keyed_cells(item.items(), known, file.name, line), item)
 
 
@@ -88,7 +103,8 @@ def _with_messages_joined(
     rest = iter(group)
     for found in rest:
         held.append(found)
-        if not is_message(held[0].value) or any(column_key(key) in usual for key in found.value):
+        is_row = any(column_key(key) in usual for key in found.value)
+        if not is_message(held[0].value) or (is_row and not is_framework_step(found.value)):
             yield from held
             yield from rest
             return
@@ -98,27 +114,57 @@ def _with_messages_joined(
 def _unwrapped(
     value: Object, known: Collection[str], usual: Collection[str], notify: Notify
 ) -> list[Object]:
-    """Return the rows of `{"data": [...]}`, or else the object itself."""
-    if any(column_key(name) in usual for name in value):
-        return [value]
-    lists = {}
+    """Return the rows of `{"data": [...]}` at any depth, or else the object itself."""
+    item = value.get("item")
+    if isinstance(item, dict) and value.keys() <= {"item", "sample"} and "item" not in known:
+        return [item | {key: value[key] for key in value if key != "item"}]  # OpenAI's evals
+    if isinstance(value.get("trace"), dict) and "observations" in value:
+        return [value]  # Langfuse
     for name, item in value.items():
-        rows = _only_objects(item)
-        if rows and column_key(name) not in WEAK and not is_chat(rows):
-            lists[name] = rows
+        key = column_key(name)
+        if key in usual or (key in OTHER_MESSAGES and is_chat(item)):
+            return [value]
+    # Beside a column that may be the input, such as `text`, only a usual name makes a row.
+    has_weak = any(column_key(key) in WEAK for key in value)
+    wanted = usual if has_weak else known
+    lists = {}
+    for path, rows in lists_of_rows(value, depth=1 if has_weak else _DEEPEST):
+        if "paragraphs" in rows[0]:
+            rows = _squad_questions(rows) or rows
+        is_example = rows[0].keys() >= {"inputs", "outputs"}  # LangSmith
+        if is_example or any(column_key(key) in wanted for key in rows[0]):
+            lists[path] = rows
+    if len(lists) > 1:
+        lists = {
+            p: rows for p, rows in lists.items() if any(column_key(k) in usual for k in rows[0])
+        }
     if len(lists) != 1:
         return [value]
-    [(name, rows)] = lists.items()
-    if "paragraphs" in rows[0]:
-        rows = _squad_questions(rows) or rows
-    # Beside a column that may be the input, such as `text`, only a usual name makes a row.
-    wanted = usual if any(column_key(key) in WEAK for key in value) else known
-    if not any(column_key(key) in wanted for key in rows[0]):
-        return [value]
-    others = ", ".join(key for key in value if key != name)
+    [(path, rows)] = lists.items()
+    others = ", ".join(key for key in value if key != path.partition(".")[0])
     if others:
-        notify(one_line(f"the rows are those of `{name}`; left out: {others}", 300))
+        notify(one_line(f"the rows are those of `{path}`; left out: {others}", 300))
     return rows
+
+
+def lists_of_rows(
+    value: Mapping[str, object], depth: int = _DEEPEST
+) -> Iterator[tuple[str, list[Object]]]:
+    """Yield each list of objects that is no conversation, with its path."""
+    for name, item in value.items():
+        if column_key(str(name)) in WEAK:
+            continue
+        rows = _only_objects(item)
+        if rows and not is_chat(rows):
+            yield name, rows
+        elif isinstance(item, dict) and depth > 1:
+            for path, rows in lists_of_rows(item, depth - 1):
+                yield f"{name}.{path}", rows
+
+
+def _lists_named(value: Object) -> str:
+    paths = ", ".join(f"`{path}`" for path, _ in lists_of_rows(value))
+    return one_line(paths, 200) and f"; there are {one_line(paths, 200)}"
 
 
 def _squad_questions(articles: list[Object]) -> list[Object]:

@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
+from acegit.data.chat_forms import is_framework_step
 from acegit.data.data_file import DataFile
 from acegit.errors import InputError
 
@@ -88,8 +90,13 @@ class JsonStream:
             try:
                 members[key] = self._value(LARGEST_WHOLE if may_split else None)
             except _TooLarge:
+                items = self._items(is_own)
+                first = next(items)
+                if is_framework_step(first):
+                    members[key] = [first, *items]  # One trajectory is one row.
+                    continue
                 is_split = True
-                for item in self._items(is_own):
+                for item in chain([first], items):
                     # The last item is held back, to go with the members that follow the list.
                     if key in members:
                         yield dict(members)

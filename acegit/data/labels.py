@@ -4,18 +4,32 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from acegit.data.chat_logs import conversation_in, read_response
 from acegit.data.feedback import Unreadable, as_text
 from acegit.data.rows import DataRow, cell
+from acegit.data.steps import reply_text
 from acegit.options import spell
 
 _FORMULA_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!")
 _COMMA_NUMBER = re.compile(r"-?(?:\d+|\d{1,3}(?:[.\s]\d{3})+)(?:,\d+)?%?")
+_CATEGORY_COLUMN = re.compile(r"(?:.*[_.])?(?:labels?|ids|tags|class(?:es)?|categories)|\d+")
+CATEGORIES = re.compile(r"(?:0|[1-9]\d?)(?:, ?(?:0|[1-9]\d?))+")
+"""Several numbers that could each stand for a category."""
 
 
 class Label(NamedTuple):
     text: str
     column: str
     answers: tuple[str, ...] = ()
+
+    @property
+    def is_set(self) -> bool:
+        return bool(CATEGORIES.fullmatch(self.text)) and names_categories(self.column)
+
+
+def names_categories(column: str) -> bool:
+    """Tell whether a column's name suggests categories, or is only a number and says nothing."""
+    return bool(_CATEGORY_COLUMN.fullmatch(column))
 
 
 def read_label(row: DataRow, columns: Sequence[str]) -> Label | None:
@@ -39,6 +53,9 @@ def best_target(row: DataRow) -> Label | None:
 
 def _label(row: DataRow, column: str) -> Label:
     value = cell(row.cells, column)
+    conversation = conversation_in(value)
+    if conversation:
+        return Label(reply_text(read_response(conversation)), column)
     text = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
     listed = row.structure(value)
     spans = _answer_spans(listed)
@@ -48,7 +65,7 @@ def _label(row: DataRow, column: str) -> Label:
     # A list of numbers or of lists is one answer, such as a sorted array.
     if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
         return Label(text, column, tuple(filter(None, map(as_text, listed))))
-    return Label(_checked(text, row), column)
+    return Label(_checked(text, row, column), column)
 
 
 def _answer_spans(value: object) -> list[str] | None:
@@ -64,12 +81,12 @@ def _answer_spans(value: object) -> list[str] | None:
     return list(dict.fromkeys(map(as_text, texts))) if isinstance(texts, list) else None
 
 
-def _checked(label: str, row: DataRow) -> str:
+def _checked(label: str, row: DataRow, column: str) -> str:
     if label in _FORMULA_ERRORS:
         raise Unreadable(f"the label {label} is a spreadsheet's error; mend it or empty the cell")
     if not _COMMA_NUMBER.fullmatch(label) or not re.search(r"[.,\s]", label):
         return label
-    decimal_comma = row.decimal_comma()
+    decimal_comma = row.decimal_comma(column)
     if decimal_comma is None and re.fullmatch(r"-?\d{1,3},\d{3}", label):
         plain = label.replace(",", "")
         decimal = label.replace(",", ".")

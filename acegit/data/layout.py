@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from acegit.options import DATA, Amount, Options, Text, Texts, option
+from acegit.options import DATA, Amount, Options, Switch, Text, Texts, option
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,20 @@ class Layout(Options):
         default=(),
         keyword="choice_column",
     )
+    rows: str | None = option(
+        Text("PATH"), "The list of rows, in a JSON file that has several.", keyword="rows_at"
+    )
+    unlabelled: bool = option(
+        Switch(),
+        "Learn from tasks that have no label, although columns are left out.",
+        default=False,
+    )
 
     @property
     def identity(self) -> list[object]:
         """Name the layout, for a run's branch. A change here makes unfinished runs start over."""
         columns = [self.inputs, self.label, self.output, self.feedback, self.score]
         newer = [given for given in (self.id, self.choices) if given]
+        if self.rows:
+            newer.append(("rows", self.rows))
         return [*columns, self.top_score, self.encoding, *newer]

@@ -22,7 +22,7 @@ from acegit.text import LARGEST_DATA, counted, one_line, refuse_if_larger
 FileName = str | os.PathLike[str]
 Data = FileName | Iterable[FileName] | Iterable[Mapping[str, object]]
 
-_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".traj", ".eval")
 # Claude Code keeps these beside its logs.
 _NOTES = (".meta.json", "sessions-index.json")
 
@@ -94,7 +94,8 @@ def _data_files(folder: Path, name: str, notify: Notify) -> list[str]:
         inside = path.relative_to(top)
         if not path.is_file() or any(part.startswith(".") for part in inside.parts):
             continue
-        is_data = path.suffix.lower() in _SUFFIXES and not path.name.endswith(_NOTES)
+        unpacked_name = path.name.lower().removesuffix(".gz")
+        is_data = unpacked_name.endswith(_SUFFIXES) and not path.name.endswith(_NOTES)
         if is_data and path.stat().st_size > 0:
             found.append(str(name / inside))
         else:

@@ -7,9 +7,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PurePath
 
+from acegit.data.archive_rows import inspect_rows, parquet_rows
 from acegit.data.choices import AnswerChoices, LabelStyles, read_choices
 from acegit.data.columns import Columns, column_names, is_filled
 from acegit.data.data_file import DataFile
+from acegit.data.exports import with_runs_joined, with_usual_cells
 from acegit.data.feedback import Unreadable, as_text
 from acegit.data.json_rows import json_rows
 from acegit.data.layout import Layout
@@ -45,7 +47,8 @@ def read_samples(
     if limit is None and isinstance(content, Path):
         refuse_if_larger(content.stat().st_size, LARGEST_DATA, source)
     columns = Columns(layout or Layout())
-    rows = _file_rows(DataFile(content, source, columns.layout.encoding), columns, notify)
+    file = DataFile(content, source, columns.layout.encoding, read_whole=limit is None)
+    rows = _file_rows(file, columns, notify)
     with suppress(MemoryError):
         return _SampleReader(source, columns, notify, limit, pack_row).read(rows)
     # Raised here, after the samples that filled the memory have been let go.
@@ -62,12 +65,16 @@ def read_mappings(
 
 
 def _file_rows(file: DataFile, columns: Columns, notify: Notify) -> Iterator[DataRow]:
-    """Return the rows of JSON or of a table, told apart by the file's name or its content."""
-    name = file.name.lower()
-    if name.endswith((".json", ".jsonl", ".ndjson")):
-        return json_rows(file, columns.known, notify)
-    if not name.endswith((".csv", ".tsv")) and _JSON_START.match(file.start()):
-        return json_rows(file, columns.known, notify)
+    """Return the rows, in the format that the file's name or its content shows."""
+    if file.starts_with(b"PAR1\x15"):
+        return parquet_rows(file, columns.known)
+    if file.starts_with(b"PK\x03\x04"):
+        return inspect_rows(file, columns.known)
+    name = file.name.lower().removesuffix(".gz")
+    is_table = name.endswith((".csv", ".tsv"))
+    is_json = name.endswith((".json", ".jsonl", ".ndjson"))
+    if is_json or (not is_table and _JSON_START.match(file.start())):
+        return json_rows(file, columns.known, notify, columns.layout.rows)
     is_numbered = columns.layout.inputs and all(key.isdigit() for key in columns.named)
     return table_rows(file, columns.known, columns.named if is_numbered else [])
 
@@ -96,7 +103,7 @@ class _SampleReader:
 
     def read(self, rows: Iterable[DataRow]) -> list[Sample]:
         first = None
-        for number, (row, shares_line) in enumerate(_with_shared_lines(rows), 1):
+        for number, (row, shares_line) in enumerate(_with_shared_lines(with_runs_joined(rows)), 1):
             first = first or row
             where = f"row {number}" if shares_line else f"line {row.line}"
             with _blaming(self._source, row.line, f"{where}: " if shares_line else ""):
@@ -116,7 +123,20 @@ class _SampleReader:
             cause = f"there is no column `{self._unseen[0]}`; {column_names(first)}"
             raise InputError(self._source, None, cause)
         self._report(samples)
-        return samples[: self._limit]
+        return self._with_left_out(samples[: self._limit])
+
+    def _with_left_out(self, samples: list[Sample]) -> list[Sample]:
+        """Note the unused columns on the samples, if none of them says how it went."""
+        if self._columns.layout.unlabelled:
+            return samples
+        for sample in samples:
+            if sample.label or sample.feedback or sample.score is not None:
+                return samples
+        left_out = self._columns.possible_signals()
+        if left_out:
+            for place, sample in enumerate(samples):
+                samples[place] = replace(sample, left_out=left_out, row=self._keep(sample.row))
+        return samples
 
     def _is_full(self) -> bool:
         return self._row_samples + len(self._traces_with_task) >= self._limit
@@ -130,6 +150,7 @@ class _SampleReader:
             for span in read_spans(row, self._columns):
                 self._add_span(span)
         elif any(map(is_filled, row.cells.values())):
+            row = with_usual_cells(row)
             self._add_sample(row, where)
         self._unseen = [
             key

@@ -6,9 +6,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from acegit.data import names
-from acegit.data.chat_logs import is_chat, is_reply, read_messages, read_policy, read_response
-from acegit.data.choices import AnswerChoices, chosen, listed_choices
-from acegit.data.columns import Columns, column_names, filled
+from acegit.data.chat_forms import is_framework_step
+from acegit.data.chat_logs import (
+    conversation_in,
+    is_chat,
+    is_reply,
+    read_instructions,
+    read_messages,
+    read_policy,
+    read_response,
+)
+from acegit.data.choices import AnswerChoices, chosen, letters_in, listed_choices
+from acegit.data.columns import Columns, column_names, filled, listed
 from acegit.data.evaluations import read_evaluations
 from acegit.data.feedback import (
     EXIT_COLUMNS,
@@ -18,12 +27,14 @@ from acegit.data.feedback import (
     combined,
     read_feedback,
 )
+from acegit.data.json_rows import lists_of_rows
 from acegit.data.labels import Label, best_target, read_label
 from acegit.data.rows import DataRow, cell, objects_in
 from acegit.data.sample import Sample
 from acegit.data.steps import (
     TraceStep,
     from_json,
+    last_turn,
     read_time,
     task_and_transcript,
     tool_call,
@@ -38,6 +49,7 @@ class _Texts(NamedTuple):
     output: str
     steps: list[TraceStep]
     messages: object
+    messages_column: str = ""
 
 
 def read_sample(row: DataRow, columns: Columns) -> Sample:
@@ -45,18 +57,27 @@ def read_sample(row: DataRow, columns: Columns) -> Sample:
     label = (None if columns.layout.label else best_target(row)) or read_label(row, columns.labels)
     other = None if label else _other_label(row, columns)
     texts = _texts(row, columns, labelled=bool(label or other))
-    asked, output = task_and_transcript(texts.steps) if texts.steps else ("", texts.output)
+    steps = texts.steps
+    known = label or other
+    ends_in_label = known and known.column == texts.messages_column
+    if ends_in_label:
+        steps = steps[: last_turn(steps)]
+    asked, output = task_and_transcript(steps) if steps else ("", texts.output)
     # A labelled conversation that waits for its answer is a task. One with a score is over.
-    waits = output and texts.steps and texts.steps[-1].speaker == "user"
-    if label and waits and not filled(row, columns.scores):
-        asked = transcribe(texts.steps)
+    waits = steps and steps[-1].speaker == "user" and not filled(row, columns.scores)
+    if output and (ends_in_label or (known and waits)):
+        asked = transcribe(steps)
         output = ""
     label = label or (None if output else other)
-    task = "\n\n".join(dict.fromkeys(filter(None, [*texts.inputs, asked])))
-    if not task:
-        _refuse_without_task(row, columns, label, output)
     # In a table of labelled tasks, a `score` or a `rating` is about something else.
     said = _feedback(row, columns, scored=bool(output or not label))
+    is_trace = output or (not label and said != Feedback())
+    parts = [*texts.inputs, asked]
+    if not is_trace:
+        parts = _with_instructions(parts, row, columns, texts.messages)
+    task = "\n\n".join(dict.fromkeys(filter(None, parts)))
+    if not task:
+        _refuse_without_task(row, columns, label, output)
     sample = Sample(task, label.text if label else None, None, *said)
     if label:
         columns.take("label", [label.column])
@@ -65,10 +86,33 @@ def read_sample(row: DataRow, columns: Columns) -> Sample:
                 "the label is a list, and any one of its answers scores 1; "
                 f"to ask for all of them, use {spell('scorer', 'label-set')} or multi-label"
             ] += 1
-        sample = replace(sample, answers=label.answers)
-    if output or (not label and said != Feedback()):
+        sample = replace(sample, answers=label.answers, is_set=label.is_set)
+    if is_trace:
         return _with_details(replace(sample, output=output), row, columns, texts.messages)
+    if row.origins.get("assertions") and row.cells["assertions"]:
+        columns.take("expected outcome", ["assertions"])
+        columns.remarks[
+            "promptfoo's assertions are shown to the Reflector, but are not run; "
+            f"to score by them, write a {spell('judge')} that takes `row`"
+        ] += 1
+        return replace(sample, expected=as_text(row.cells["assertions"]))
     return sample
+
+
+def _with_instructions(
+    parts: list[str], row: DataRow, columns: Columns, messages: object
+) -> list[str]:
+    """Return a task's texts with its system message before them and its tools after them."""
+    system = {}
+    if any(parts) and not columns.layout.inputs:
+        system = filled(row, columns.free(names.TASK_SYSTEM))
+    tools = {}
+    if messages:
+        offered = filled(row, columns.free(names.TOOLS))
+        tools = {key: value for key, value in offered.items() if from_json(value)}
+    columns.take("input", system | tools)
+    instructions = "\n\n".join([*map(as_text, system.values()), *read_instructions(messages)])
+    return [instructions, *parts, read_policy([], next(iter(tools.values()), None))]
 
 
 def with_choices(sample: Sample, choices: AnswerChoices, style: str, columns: Columns) -> Sample:
@@ -81,10 +125,11 @@ def with_choices(sample: Sample, choices: AnswerChoices, style: str, columns: Co
     if label and not (style or columns.choices) and len(choices.columns) > 1:
         return sample  # Columns such as `a`, `b` and `c` that no label points at are other data.
     columns.take("choices", choices.columns)
-    if len(listed_choices(task)) != len(choices.texts) or not all(t in task for t in choices.texts):
+    has_list = not choices.have_letters or len(listed_choices(task)) == len(choices.texts)
+    if not has_list or not all(text in task for text in choices.texts):
         task = f"{task}\n\n{choices.listed()}"
     letter = chosen(label, choices, style) if label else None
-    if label and not letter and not sample.answers:
+    if label and not letter and not sample.answers and len(letters_in(label)) < 2:
         columns.remarks["the label is none of the choices"] += 1
     elif letter and style.isdigit():
         first = style if choices.first is None else choices.first
@@ -120,11 +165,16 @@ def _texts(row: DataRow, columns: Columns, *, labelled: bool) -> _Texts:
     given = filled(row, columns.inputs)
     where, messages = _find_messages(row, columns, given)
     given.pop(where.removesuffix(".messages"), None)
+    if messages:
+        # Inspect logs the first messages once more, as the input.
+        given = {name: value for name, value in given.items() if not is_chat(value)}
     outputs = filled(row, columns.outputs)
     rated = not labelled and filled(row, (*columns.scores, *columns.texts, "scores"))
     if not outputs and (messages or rated):
         outputs = filled(row, columns.free(names.OTHER_OUTPUTS))
     output = next(iter(outputs.values()), None)
+    if is_reply(conversation_in(output)):
+        output = conversation_in(output)
     if not columns.layout.inputs:
         if not (messages or _has_any(row, columns.inputs)) and (labelled or outputs or rated):
             given = filled(row, columns.free(names.OTHER_INPUTS))
@@ -143,7 +193,7 @@ def _texts(row: DataRow, columns: Columns, *, labelled: bool) -> _Texts:
         steps = reply  # An agent framework returns the whole conversation.
     elif steps[-len(reply) :] != reply:
         steps += reply
-    return _Texts(inputs, "", steps, messages)
+    return _Texts(inputs, "", steps, messages, where)
 
 
 def _find_messages(row: DataRow, columns: Columns, given: dict[str, object]) -> tuple[str, object]:
@@ -153,20 +203,24 @@ def _find_messages(row: DataRow, columns: Columns, given: dict[str, object]) -> 
             return name, value
     for name, value in given.items():
         for key, inner in (
-            (name, value),
+            (name, conversation_in(value) or value),
             (f"{name}.messages", cell(row.cells, f"{name}.messages")),
         ):
             if is_chat(inner):
                 return key, inner
     # Beside an input, a conversation in another column is what came before it, or what it led to.
-    others = ("traj", "trajectory") if given else names.OTHER_MESSAGES
     has_output = given and filled(row, columns.outputs)
-    for name, value in filled(row, others).items():
-        listed = from_json(value)
-        if is_chat(listed) and not has_output:
-            return name, listed
-        if name == "request.input" and isinstance(value, str):
+    for name, value in filled(row, names.OTHER_MESSAGES).items():
+        logged = from_json(value)
+        is_run = name in ("traj", "trajectory") or any(map(is_framework_step, objects_in(logged)))
+        if is_chat(logged) and not has_output and (is_run or not given):
+            return name, logged
+        if name == "request.input" and isinstance(value, str) and not given:
             return name, [{"role": "user", "content": value}]
+    # A preference pair may hold the whole conversation in its better half.
+    for name, value in filled(row, () if given else (*columns.labels, "chosen")).items():
+        if is_chat(conversation_in(value)):
+            return name, conversation_in(value)
     return "", None
 
 
@@ -189,6 +243,9 @@ def _refuse_without_task(row: DataRow, columns: Columns, label: Label | None, ou
     options = spell("input_column")
     if not (label or output):
         options += f" and {spell('label_column')}"
+    lists = [path for path, _ in lists_of_rows(row.original)]
+    if lists:
+        options += f", or name a list of rows with {spell('rows_at')}: {listed(lists)}"
     if row.from_table:
         options += ", with numbers from 1 if the file has no header"
     raise Unreadable(f"there is no input ({wanted}); {column_names(row)}; use {options}")
@@ -201,11 +258,13 @@ def _feedback(row: DataRow, columns: Columns, *, scored: bool) -> Feedback:
     said = read_feedback(scores | texts | exits, columns.top, tuple(texts), tuple(scores))
     columns.take("score", scores | exits)
     columns.take("feedback", texts)
-    listed = read_evaluations(from_json(row.cells.get("scores"))) if scored and not scores else []
-    if not listed or (said.score is not None and not exits):
+    evaluations = (
+        read_evaluations(from_json(row.cells.get("scores"))) if scored and not scores else []
+    )
+    if not evaluations or (said.score is not None and not exits):
         return said
     columns.take("score", ["scores"])
-    return combined([columns.judge(listed), Feedback(said.text)])
+    return combined([columns.judge(evaluations), Feedback(said.text)])
 
 
 def _with_details(trace: Sample, row: DataRow, columns: Columns, messages: object) -> Sample:
@@ -220,12 +279,15 @@ def _with_details(trace: Sample, row: DataRow, columns: Columns, messages: objec
     system = filled(row, columns.free(names.SYSTEM))
     tools = filled(row, names.TOOLS)
     columns.take("policy", system | tools)
-    logged = objects_in(from_json(messages))
+    logged = from_json(messages)
+    if not isinstance(logged, list):
+        logged = []
     orders = [{"role": "system", "content": text} for text in system.values()]
     outcomes = {"info.task": _tau_bench_outcome(row), **texts(names.EXPECTED)}
     times = {key: read_time(text) for key, text in texts(names.TIMES).items()}
     judged = trace.label or trace.feedback or trace.score is not None
-    if not (judged or logged or columns.layout.output) and "output" in row.cells:
+    is_own_column = "output" in row.cells and "output" not in row.origins
+    if is_own_column and not (judged or logged or columns.layout.output):
         columns.remarks[
             "`output` is read as what an agent did, and has no feedback; "
             f"if it is the correct answer, use {spell('label_column', 'output')}"

@@ -2,17 +2,20 @@
 
 import ast
 import json
+import re
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from math import isnan
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from acegit.data.names import WEAK
 from acegit.errors import InputError
 
 _LONGEST_LIST = 100_000
+_INDEX = re.compile(r"-?[0-9]{1,9}")
 
 
 class DataRow(NamedTuple):
@@ -21,9 +24,15 @@ class DataRow(NamedTuple):
     """By `column_key`."""
     original: Mapping[str, object]
     """As the user gave it."""
-    decimal_comma: Callable[[], bool | None] = lambda: False
-    """Tells whether its file writes one and a half as 1,5. None if that is likely but not shown."""
+    decimal_comma: Callable[[str], bool | None] = lambda column: False
+    """Tells whether a column writes one and a half as 1,5. None if that is likely but not shown."""
     from_table: bool = False
+    origins: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    """For a cell that was added to an export's row, the user's columns that it was made from."""
+
+    def with_cell(self, name: str, value: object, *origins: str) -> "DataRow":
+        cells = {**self.cells, name: value}
+        return self._replace(cells=cells, origins={**self.origins, name: origins})
 
     def structure(self, value: object) -> object:
         """Parse a list or an object that a table holds as text, as pandas and JSON write it."""
@@ -41,18 +50,56 @@ class DataRow(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
-    return "_".join(name.casefold().replace("-", " ").split())
+    # In `turns.-1`, the hyphen is a minus.
+    return "_".join(re.sub(r"(?<!\.)-", " ", name.casefold()).split())
 
 
 def cell(cells: Mapping[str, object], name: str) -> object:
-    """Return the value under a column key. `meta.grade` reaches into a nested object."""
+    """Return the value under a column key, or at a path that begins with one."""
     if name in cells:
         return cells[name]
     outer, _, inner = name.partition(".")
-    nested = cells.get(outer)
-    if inner and isinstance(nested, dict):
-        return cell({column_key(key): value for key, value in nested.items()}, inner)
+    return reach(cells.get(outer), inner) if inner else None
+
+
+def reach(value: object, path: str) -> object:
+    """Return what stands at a path such as `meta.grade` or `turns.-1.text`, or None.
+
+    A path goes through objects, whose keys may have any case, through lists, and through JSON
+    that is held as text.
+    """
+    if value is None:
+        return None
+    value = decoded(value)
+    if isinstance(value, Mapping):
+        if path in value:
+            return value[path]
+        return cell({column_key(key): item for key, item in value.items()}, column_key(path))
+    index, _, inner = path.partition(".")
+    if isinstance(value, list) and _INDEX.fullmatch(index):
+        with suppress(IndexError):
+            return reach(value[int(index)], inner) if inner else value[int(index)]
     return None
+
+
+def first_at(value: object, paths: Iterable[str]) -> object:
+    """Return what stands at the first of these paths that leads to something, or None."""
+    value = decoded(value)
+    for path in paths:
+        found = reach(value, path)
+        if found not in (None, "", [], {}):
+            return found
+    return None
+
+
+def decoded(value: object) -> object:
+    """Parse text that is a JSON object, list or string, as often as it was encoded."""
+    while isinstance(value, str) and value.lstrip().startswith(("[", "{", '"')):
+        try:
+            value = json.loads(value, strict=False)
+        except ValueError:
+            break
+    return value
 
 
 def objects_in(value: object) -> list[dict[str, Any]]:
@@ -86,11 +133,20 @@ def _plain(value: object) -> object:
     """Convert mappings, pydantic models and NumPy's values to JSON's types, and others to text."""
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, bytes):
+        return _text_of(value)
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", exclude_none=True)
     if hasattr(value, "tolist"):
         return value.tolist()
     return str(value)
+
+
+def _text_of(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return "(file)"
 
 
 def keyed_cells(

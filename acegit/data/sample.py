@@ -34,6 +34,10 @@ class Sample:
     """When a trace was recorded, as `stored_time` writes it. Later bullets get no vote from it."""
     answers: tuple[str, ...] = field(default=(), compare=False)
     """The accepted answers, if the label was a list. The label holds them joined with commas."""
+    is_set: bool = field(default=False, compare=False)
+    """The label lists the numbers of categories, in no order."""
+    left_out: tuple[str, ...] = field(default=(), compare=False)
+    """If nothing in its file says how a sample went: the columns that may, but were not used."""
 
     @property
     def digest(self) -> str:

@@ -39,6 +39,20 @@ def transcribe(steps: Sequence[TraceStep]) -> str:
     return without_file_bytes("\n".join(lines))
 
 
+def last_turn(steps: Sequence[TraceStep]) -> int:
+    """Return the place at which the assistant's last turn starts, or the end if it has none."""
+    start = len(steps)
+    while start and steps[start - 1].speaker in ("assistant", "tool call", "reasoning"):
+        start -= 1
+    return start
+
+
+def reply_text(steps: Sequence[TraceStep]) -> str:
+    """Return the words and the tool calls of the assistant's last turn."""
+    turn = steps[last_turn(steps) :]
+    return "\n".join(step.text for step in turn if step.speaker != "reasoning")
+
+
 def last_answer(output: str) -> str:
     """Return the assistant's last words in a transcript. Any other output is its own answer."""
     said = re.findall(r"^assistant: (.*(?:\n  .*)*)", output, re.MULTILINE)

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from acegit.data.data_file import DataFile
+from acegit.data.labels import CATEGORIES, names_categories
 from acegit.data.names import WEAK
 from acegit.data.rows import DataRow, column_key, keyed_cells
 from acegit.errors import InputError
@@ -20,6 +21,7 @@ _MOST_TITLE_ROWS = 30
 _LONGEST_CELL = 50_000_000
 _DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]*,(?:\d{1,2}|\d{4,})%?")
 _DECIMAL_POINT = re.compile(r"-?\d[\d,]*\.(?:\d{1,2}|\d{4,})%?")
+_THREE_NUMBERS = re.compile(r"\d{1,2}(?:,\d{1,2}){2,}")
 
 
 class _Table(NamedTuple):
@@ -46,7 +48,7 @@ def table_rows(
     if numbers and not _is_numbered_header(header, numbers):
         header = [str(number) for number in range(1, len(header) + 1)]
         records = chain([first], records)
-    decimal_comma = cache(partial(_has_decimal_commas, table))
+    decimal_comma = cache(partial(_has_decimal_commas, table, header))
     for line, cells in records:
         if any(cell.strip() for cell in cells[len(header) :]):
             advice = f"put text with a {table.delimiter!r} in quotes"
@@ -63,20 +65,24 @@ def _is_numbered_header(cells: list[str], numbers: Collection[str]) -> bool:
     return names.issuperset(numbers) and all(name.isdigit() for name in names)
 
 
-def _has_decimal_commas(table: _Table) -> bool | None:
-    """Search the table for a number that shows how it writes decimals."""
+def _has_decimal_commas(table: _Table, header: list[str], column: str) -> bool | None:
+    """Search the table for a number that shows how a column writes decimals."""
     if table.delimiter == ",":
         return False
-    has_points = False
+    # Between tabs, `4,27` is as often two categories as one number.
+    may_be_lists = table.delimiter != ";" and names_categories(column)
+    has_points = has_commas = False
     for _, cells in _records(table):
-        for cell in map(str.strip, cells):
-            if _DECIMAL_COMMA.fullmatch(cell):
-                return True
+        for name, cell in zip(header, map(str.strip, cells), strict=False):
+            if column_key(name) == column and _THREE_NUMBERS.fullmatch(cell):
+                return False
+            if not (may_be_lists and CATEGORIES.fullmatch(cell)):
+                has_commas = has_commas or bool(_DECIMAL_COMMA.fullmatch(cell))
             has_points = has_points or bool(_DECIMAL_POINT.fullmatch(cell))
     # Spreadsheets save with semicolons in the countries that write 1,5.
-    if table.delimiter == ";" and not has_points:
+    if table.delimiter == ";" and not (has_commas or has_points):
         return None
-    return False
+    return has_commas
 
 
 def _find_delimiter(text: str) -> str:

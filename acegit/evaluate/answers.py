@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from string import ascii_uppercase
+
+from acegit.data.choices import letters_in
 
 _WRAPPING = " \t\n\"'`*「」『』«»"
 _TYPOGRAPHY = str.maketrans(
@@ -31,6 +34,14 @@ _INTRODUCTION = re.compile(
 )
 _LETTER = re.compile(r"[(\[]?([a-z])[)\]]?", re.I)
 _LETTER_AND_TEXT = re.compile(r"[(\[]?([a-z])(?:([)\]:、]|\.(?![a-z]\.)| -) ?| )(.+)", re.I)
+_STATED = re.compile(
+    r"(?:\b(?:answer|(?:correct|right|final|best|my) (?:option|choice))s?[* ]*(?:is\b|are\b|:)"
+    r"|答案[是为:])[:* ]*",
+    re.I,
+)
+_REASON = re.compile(r",? (?:because|since) |\n")
+_MOST_STATEMENTS = 5
+_MATH_LETTER = re.compile(r"\$+ ?(\(?[A-Za-z]\)?) ?\$+|\\[(\[] ?(\(?[A-Za-z]\)?) ?\\[)\]]")
 _SECOND_LETTER = re.compile(r"^(?:or|and|[,/&]) ?\(?[A-Za-z]\b|(?:^| )(?:\(?[A-Z]\)|[A-Z]\. )")
 
 
@@ -103,7 +114,31 @@ def picks(answer: str, letter: str, choices: Mapping[str, str]) -> bool:
     named = letters_with_text(answer, choices)
     if named and not letter_of(answer):
         return letter in named
-    text = plain_text(re.sub(r"\\text(?:bf)?\{([^{}]*)\}", r"\1", answer))
+    for statement in statements(answer):
+        if any(_picks(statement, other, choices) for other in choices or ascii_uppercase):
+            return _picks(statement, letter, choices)
+    return False
+
+
+def statements(answer: str) -> Iterator[str]:
+    """Yield the parts of an answer that may state a choice, from the one that counts most.
+
+    Those are what follows each "the answer is", from the last, then the last line, then all of it.
+    """
+    answer = re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", answer).strip()
+    for stated in reversed(list(_STATED.finditer(answer))[-_MOST_STATEMENTS:]):
+        yield _without_math_marks(_REASON.split(answer[stated.end() :].strip(), maxsplit=1)[0])
+    last_line = _without_math_marks(answer.rpartition("\n")[2])
+    if letter_of(last_line) and not letters_in(answer):
+        yield last_line
+    yield _without_math_marks(answer)
+
+
+def _without_math_marks(text: str) -> str:
+    return plain_text(_MATH_LETTER.sub(lambda found: found[1] or found[2], text))
+
+
+def _picks(text: str, letter: str, choices: Mapping[str, str]) -> bool:
     for _ in range(2):  # "The answer is option B"
         introduction = _INTRODUCTION.match(text)
         if introduction:

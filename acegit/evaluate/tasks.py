@@ -13,8 +13,10 @@ from acegit.data.load import Data, load_samples, read_bytes
 from acegit.data.sample import Sample
 from acegit.errors import InputError
 from acegit.evaluate.agents import OwnAgent
+from acegit.evaluate.code_labels import code_notice
 from acegit.evaluate.harness import Harness, HarnessOptions
 from acegit.evaluate.run import scorable
+from acegit.evaluate.scorers import SCORERS
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
 from acegit.models.reply_cache import ReplyCache
@@ -96,6 +98,9 @@ class TaskOptions(Options):
         )
         if any(harness.can_judge(sample) and sample.score is None for sample in samples):
             self.notify(f"Scorer: {harness.scorer} ({harness.reason})")
+            notice = code_notice(samples)
+            if notice and harness.scorer in SCORERS:
+                self.notify(notice)
         if self.ray:
             from acegit.evaluate.ray import Recipe, on_cluster
 

@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+from acegit.data import names
+from acegit.data.columns import listed
+from acegit.data.rows import column_key
 from acegit.data.sample import Sample
 from acegit.errors import AcegitError
 from acegit.evaluate.harness import Harness
@@ -41,10 +44,18 @@ def learnable(
     kept = [sample for sample in samples if sample.output is None or has_signal(harness, sample)]
     if not kept:
         raise AcegitError(
-            "no trace has `feedback` or a `score` to learn from. Name the column with "
+            "no trace has `feedback` or a `score` to learn from"
+            f"{_columns_left_out(samples)}. Name the column with "
             f"{spell('feedback_column')} or {spell('score_column')}, or have the traces judged "
-            f"with {spell('judge')} or {spell('rubric')}. If `output` holds the correct answer, "
-            f"pass {spell('label_column', 'output')}"
+            f"with {spell('judge')} or {spell('rubric')}.{_if_they_are_examples(samples)}"
+        )
+    unsure = [sample for sample in kept if sample.left_out and not has_signal(harness, sample)]
+    if unsure:
+        raise AcegitError(
+            f"{unsure[0].place}: the tasks have no label and no feedback"
+            f"{_columns_left_out(unsure)}. Name the correct answer with {spell('label_column')}. "
+            f"If it takes code to tell, such as a test, pass {spell('judge')}: its `row` has every "
+            f"column. To learn from the Reflector's opinion alone, pass {spell('unlabelled')}"
         )
     waiting = len(samples) - len(kept)
     if waiting:
@@ -56,3 +67,21 @@ def learnable(
             "judge, so the Reflector has only its own opinion of them"
         )
     return kept
+
+
+def _columns_left_out(samples: Sequence[Sample]) -> str:
+    columns = next((sample.left_out for sample in samples if sample.left_out), ())
+    return f", but these columns were left out: {listed(columns)}" if columns else ""
+
+
+def _if_they_are_examples(traces: Sequence[Sample]) -> str:
+    """Say how to take what the agent did for the correct answer, as in a fine-tuning file."""
+    row = traces[0].row if traces else {}
+    columns = {column_key(str(name)) for name in row}
+    for name in (*names.OUTPUTS, *names.OTHER_OUTPUTS):
+        if name in columns:
+            return f" If `{name}` holds the correct answer, pass {spell('label_column', name)}"
+    for name in (*names.MESSAGES, *names.OTHER_MESSAGES):
+        if name in columns:
+            return f" If each last reply is the correct one, pass {spell('label_column', name)}"
+    return ""

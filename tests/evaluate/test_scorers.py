@@ -123,3 +123,49 @@ def test_any_text_gets_a_score_and_the_label_itself_is_right(answer, label):
     for scorer in SCORERS.values():
         assert 0 <= scorer(answer, label) <= 1
         assert scorer(label, label) == 1
+
+
+METALS = "Which rusts?\n\n(A) copper\n(B) iron\n(C) tin"
+MUGS = '{"item": "mug", "count": 2}'
+
+
+@pytest.mark.parametrize(
+    ("label", "answer", "score"),
+    [
+        ("B", "ANSWER: $B$", 1),
+        ("B", "\\(B\\)", 1),
+        ("B", "The others only tarnish.\nANSWER: B", 1),
+        ("B", "The others only tarnish.\n\n**B**", 1),
+        ("B", "The answer is A. No, the answer is B because it rusts.", 1),
+        ("B", "B. looks likely, but no.\nANSWER: C", 0),
+        ("B", "The answer is A or B.", 0),
+        ("B", "A\nB", 0),
+        ("iron", "Weighing them up, the answer is (B).", 1),
+        ("A,C", "C, A", 1),
+        ("A,C", "Tin too. Answer: (A) and (C)", 1),
+        ("A,C", "A", 0),
+        ("A,C", "A, B and C", 0),
+        (MUGS, '```json\n{"count":2.0,"item":"Mug"}\n```', 1),
+        (MUGS, "{'count': 2, 'item': 'mug'}", 1),
+        (MUGS, '{"count": 2, "item": "mug", "red": true}', 0),
+        (MUGS, f'[{MUGS}, {{"count": 3}}]', 0),
+        (f"{MUGS}, {MUGS}", f"[{MUGS},{MUGS}]", 1),
+        ('{"ok":true,"n":1}', '{"ok": 1, "n": 1}', 0),
+        ("SELECT a ,  b FROM t WHERE c = 'x y'", "select a, b from t where c='x y';", 1),
+        ("SELECT a FROM t WHERE c = 'x y'", "SELECT a FROM t WHERE c = 'xy';", 0),
+    ],
+)
+def test_choices_objects_and_queries_are_scored_by_what_they_say(label, answer, score):
+    sample = Sample(METALS, label)
+    assert score_answer(scorer_for([sample]), answer, sample) == score
+
+
+def test_the_last_items_of_a_list_may_be_joined_by_and():
+    label_set = SCORERS["label-set"]
+    assert label_set("A, B and C", "A, B, C") == label_set("A, B, and C", "C, B, A") == 1
+    assert label_set("tax, research and development", "research and development, tax") == 1
+
+
+def test_numbers_of_categories_are_a_set():
+    samples = read_samples(b"text\tlabel\na\t3,12\nb\t7\n", "a.tsv")
+    assert score_answer(scorer_for(samples), "12, 3", samples[0]) == 1
