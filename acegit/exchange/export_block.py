@@ -21,10 +21,8 @@ _CHECKSUM = re.compile(r"^<!-- acegit:checksum (\w+).*\n", re.MULTILINE)
 _ITEM = re.compile(r"- \[([^\s\]]+)\]\s(.*)", re.DOTALL)
 # A list, a table or code, which Markdown knows as such only at the start of a line.
 _NEEDS_OWN_LINE = re.compile(r"(?:(?:\d{1,9}[.)]|[-*+]) |```).*\n|.*\n[ :-]*+\|[ |:-]*+\n")
-# Claude Code loads the file that `@path` names, unless that stands in code.
-_CODE_OR_IMPORT = re.compile(
-    r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|(?<!\S)(@(?=[\w~-]*+(?:/|\.[\w./]))[\w~./-]*[\w/])"
-)
+# Claude Code loads the file that `@path` names, unless that stands in code. Any word may be a file.
+_CODE_OR_IMPORT = re.compile(r"```(?s:.*?)(?:```|\Z)|`[^`\n]*+`|(?<![^\s*\[])(@[\w~./-]*[\w/])")
 
 
 class Block(NamedTuple):

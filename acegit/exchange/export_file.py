@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from acegit.exchange import export_block
-from acegit.exchange.front_matter import read_front_matter, scope_of, split_globs
+from acegit.exchange.front_matter import read_front_matter, scope_of, split_globs, without_braces
 from acegit.playbook.bullet import Entry
 from acegit.playbook.export_settings import LONGEST_DESCRIPTION, Export
 from acegit.playbook.headings import imported_rules, is_within
@@ -140,7 +140,10 @@ def _front_matter(book: Snapshot, export: Export, entries: list[Entry]) -> dict[
     globs = _shared_globs(book, entries)
     if export.form == "cursor":
         always = "false" if globs else "true"
-        return {"description": description, "globs": ",".join(globs), "alwaysApply": always}
+        listed = ",".join(without_braces(globs))
+        return {"description": description, "globs": listed, "alwaysApply": always}
+    if export.form == "copilot":
+        return {"applyTo": json.dumps(",".join(without_braces(globs)) or "**", ensure_ascii=False)}
     if export.form == "claude-rule" and globs:
         return {"paths": json.dumps(globs, ensure_ascii=False)}
     return {}

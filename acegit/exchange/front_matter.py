@@ -4,6 +4,8 @@ It is read line by line, because Cursor writes `globs: **/*.ts`, which is not va
 """
 
 import re
+from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
 _FRONT_MATTER = re.compile(
@@ -15,6 +17,8 @@ _GLOB = re.compile(r"(?:\{[^{}\n]{0,200}+\}|[^,\n])++")
 SCOPE_KEYS = ("globs", "paths", "applyTo")
 """Cursor's, Claude Code's and Copilot's."""
 _EVERYWHERE = {"**", "**/*"}
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_MOST_EXPANDED = 200
 
 
 class FrontMatter(NamedTuple):
@@ -38,6 +42,14 @@ class FrontMatter(NamedTuple):
         value = re.sub(r"^[ \t]*+- ", "", value, flags=re.MULTILINE)
         return "" if self.always else ",".join(split_globs(value))
 
+    @property
+    def condition(self) -> str:
+        """When Cursor applies a rule that is neither for every task nor for certain paths."""
+        if "alwaysApply" not in self.fields or self.always or self.globs:
+            return ""
+        described = re.sub(r"\A[>|][-+]?\s", "", self.fields.get("description", ""))
+        return " ".join(described.split()).strip("\"'") or "the user asks for these rules"
+
 
 def read_front_matter(text: str) -> FrontMatter:
     found = _FRONT_MATTER.match(text)
@@ -53,7 +65,22 @@ def split_globs(globs: str) -> list[str]:
     return list(dict.fromkeys(filter(None, stripped)))
 
 
+def without_braces(globs: Iterable[str]) -> list[str]:
+    """Write `*.{ts,tsx}` as `*.ts` and `*.tsx`, for the tools that split at every comma."""
+    done: list[str] = []
+    waiting = deque(globs)
+    while waiting:
+        glob = waiting.popleft()
+        found = _BRACES.search(glob)
+        if not found or len(done) + len(waiting) >= _MOST_EXPANDED:
+            done.append(glob)
+            continue
+        for choice in reversed(found[1].split(",")):
+            waiting.appendleft(glob[: found.start()] + choice.strip() + glob[found.end() :])
+    return list(dict.fromkeys(done))
+
+
 def scope_of(globs: str) -> frozenset[str]:
     """Return the globs as a set, which is empty if they match every file."""
-    found = frozenset(split_globs(globs))
+    found = frozenset(without_braces(split_globs(globs)))
     return frozenset() if found & _EVERYWHERE else found

@@ -87,6 +87,7 @@ def read(text: str, source: str, ids: Container[str] | None = None) -> Reading:
     refuse_if_larger(len(text), _LARGEST, source)
     reading = Reading(is_rule_file=True)
     front = read_front_matter(text)
+    reading.condition = front.condition
     _skip_unused_fields(reading, front)
     text = "\n" * text.count("\n", 0, front.end) + _HARD_SPACE.sub(r"\1 ", text[front.end :])
     lines = text.split("\n")
@@ -121,6 +122,8 @@ def _skip_unused_fields(reading: Reading, front: FrontMatter) -> None:
     used = ["alwaysApply"]
     if front.globs:
         used += SCOPE_KEYS
+    if front.condition:
+        used.append("description")
     unused = [key for key, value in front.fields.items() if value and key not in used]
     if unused:
         reading.skip("line 1", f"front matter that a bullet has no place for ({', '.join(unused)})")

@@ -40,6 +40,8 @@ class Reading:
     """Pairs of ids that the other tool decided to keep apart."""
     is_rule_file: bool = False
     """Whether a person chose the sections, so that they are part of the rules' meaning."""
+    condition: str = ""
+    """When the file's rules apply, if its tool does not always load it."""
     headings: list[Heading] = field(default_factory=list)
     rulers: list[int] = field(default_factory=list)
     """The lines of the `---` between rules, counted from 0."""

@@ -19,8 +19,10 @@ from acegit.playbook.visible import describe_invisible
 from acegit.text import counted, one_line
 
 _MOST_FILES = 1000
+_LONGEST_CONDITION = 300
 _SUFFIXES = (*MARKDOWN, ".txt", ".json")
 _MAIN_FILES = {"AGENTS.md", "CLAUDE.md", "GEMINI.md", "SKILL.md", ".cursorrules"}
+_RULE_FORMS = ("cursor", "claude-rule", "copilot")
 _TOOL_FOLDERS = {".agents", ".claude", ".codex", ".cursor", ".gemini", ".github"}
 _OTHERS_FOLDERS = {"node_modules", "playbooks", "site-packages", "vendor", "venv"}
 _NOT_RULES = re.compile(r"(?:readme|license|changelog)\b", re.IGNORECASE)
@@ -82,8 +84,8 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_rule_file(file: Path) -> bool:
-    is_copilots = file.name.endswith((".instructions.md", "copilot-instructions.md"))
-    in_rules = Export(file.as_posix()).form in ("cursor", "claude-rule")
+    is_copilots = file.name.endswith("copilot-instructions.md")
+    in_rules = Export(file.as_posix()).form in _RULE_FORMS
     return file.name in _MAIN_FILES or is_copilots or (in_rules and file.suffix in MARKDOWN)
 
 
@@ -92,6 +94,10 @@ def read_source(source: Source, form: str | None, topic: str | None = None) -> R
     reading = read_playbook(source.text, source.name, form)
     if reading.is_rule_file:
         topic = topic_of(source.label) if topic is None else topic
+        if reading.condition:
+            # As a heading, it goes with the rules into every context and every export.
+            condition = one_line(reading.condition.replace(BELOW, " "), _LONGEST_CONDITION)
+            topic = BELOW.join(filter(None, [topic, f"Only if this applies: {condition}"]))
         globs = folder_globs(source.path) if source.path else ""
         found = [FoundBullet(place, _placed(b, topic, globs)) for place, b in reading.found]
         reading = replace(reading, found=found)
@@ -103,7 +109,7 @@ def topic_of(path: str) -> str:
     file = PurePosixPath(path)
     if Export(path).form == "skill":
         return file.parent.name
-    if Export(path).form in ("cursor", "claude-rule") or file.name.endswith(".instructions.md"):
+    if Export(path).form in _RULE_FORMS:
         return file.name.partition(".")[0]
     return folder_globs(path).removesuffix("/**")
 

@@ -16,7 +16,7 @@ _SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
 # Windows ignores a final dot or space, and has short names such as GIT~1.
 _OTHER_SPELLING = re.compile(r'[\\:*?"<>|]|[. ]$|~\d')
 
-Form = Literal["agents", "claude", "claude-rule", "cursor", "skill", "markdown"]
+Form = Literal["agents", "claude", "claude-rule", "copilot", "cursor", "skill", "markdown"]
 
 
 class Export(NamedTuple):
@@ -37,6 +37,8 @@ class Export(NamedTuple):
             return "skill"
         if path.suffix.lower() == ".mdc":
             return "cursor"
+        if path.name.endswith(".instructions.md"):
+            return "copilot"
         if "/.claude/rules/" in f"/{self.path}":
             return "claude-rule"
         if path.name in ("AGENTS.md", "AGENTS.override.md"):

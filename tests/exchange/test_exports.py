@@ -253,7 +253,12 @@ def test_a_written_block_is_current_and_unedited(texts, around):
 def test_globs_go_to_the_front_matter_where_the_tool_reads_them():
     typed, loose = Bullet("a-1", "Type it.", globs="*.{ts,tsx},lib/**"), Bullet("a-2", "Test it.")
     cursor, claude = Export(".cursor/rules/a.mdc"), Export(".claude/rules/a.md")
-    assert "globs: *.{ts,tsx},lib/**\nalwaysApply: false" in export_text(book_of(typed), cursor, "")
+    written = export_text(book_of(typed), cursor, "")
+    assert "globs: *.ts,*.tsx,lib/**\nalwaysApply: false" in written and "Only for" not in written
+    assert export_warnings(book_of(typed), cursor, written) == []
+    copilot = Export(".github/instructions/a.instructions.md")
+    assert 'applyTo: "*.ts,*.tsx,lib/**"' in export_text(book_of(typed), copilot, "")
+    assert export_text(book_of(loose), copilot, "").startswith('---\napplyTo: "**"\n---\n')
     assert 'paths: ["*.{ts,tsx}", "lib/**"]' in export_text(book_of(typed), claude, "")
     mixed = export_text(book_of(typed, loose), cursor, "")
     assert "globs:\nalwaysApply: true" in mixed and "**Only for:** `*.{ts,tsx}`, `lib/**`" in mixed
@@ -262,9 +267,9 @@ def test_globs_go_to_the_front_matter_where_the_tool_reads_them():
 
 
 def test_a_learned_path_is_not_loaded_by_claude_code():
-    book = book_of(Bullet("a-1", "Read @~/.netrc, ask @sam.\n```\n@pytest.fixture\n```"))
+    book = book_of(Bullet("a-1", "Read @~/.netrc, **@README**, a@b.\n```\n@pytest.fixture\n```"))
     text = export_text(book, Export("CLAUDE.md"), "")
-    assert "Read `@~/.netrc`, ask @sam.\n  ```\n  @pytest.fixture\n" in text
+    assert "Read `@~/.netrc`, **`@README`**, a@b.\n  ```\n  @pytest.fixture\n" in text
 
 
 def test_a_budget_keeps_the_best_and_the_change_shows_what_goes():

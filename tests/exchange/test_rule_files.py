@@ -5,7 +5,7 @@ import json
 import pytest
 
 from acegit.exchange.detect import read_playbook
-from acegit.exchange.front_matter import read_front_matter
+from acegit.exchange.front_matter import read_front_matter, without_braces
 from tests.support.repo import BULLETS
 
 REPEATED = """\
@@ -166,3 +166,27 @@ def test_several_files_land_together_or_not_at_all(repo):
     assert repo.head == head
     repo.ace("import", "in", "in/a.txt")
     assert rules(repo) == [("general", "One"), ("general", "Two")]
+
+
+@pytest.mark.parametrize(
+    ("description", "condition"),
+    [
+        ('"Only when cutting a release"', "Only when cutting a release"),
+        (">\n  When cutting\n  a release", "When cutting a release"),
+        ("", "the user asks for these rules"),
+    ],
+)
+def test_a_rule_that_cursor_applies_at_times_keeps_its_condition(repo, description, condition):
+    front = f"---\ndescription: {description}\nglobs:\nalwaysApply: false\n---\n"
+    rule = repo.write(".cursor/rules/release.mdc", front + "# Release\n\n- Tag the commit.\n")
+    for _ in range(2):
+        repo.ace("import", rule)
+    [bullet] = repo.bullets().values()
+    assert bullet["section"] == f"release > Only if this applies: {condition} > Release"
+    assert condition in repo.ace("export", "--format", "agents").stdout
+    assert condition in repo.ace("render").stdout
+
+
+def test_braces_are_expanded_up_to_a_limit():
+    assert without_braces(["{a,b}/*.{c, d}", "{e}"]) == ["a/*.c", "a/*.d", "b/*.c", "b/*.d", "{e}"]
+    assert len(without_braces(["{a,b}" * 50])) < 300
