@@ -153,10 +153,12 @@ def fitting(
 ) -> list[Entry]:
     """Return the longest start of `ranked` that fits. Pinned bullets stay, even if they do not."""
     loose = [entry.id for entry in ranked if not entry.pinned]
+    wanted = set(loose)
+    candidates = [entry for entry in book.entries if entry.pinned or entry.id in wanted]
 
     def first(count: int) -> list[Entry]:
         chosen = set(loose[:count])
-        return [entry for entry in book.entries if entry.pinned or entry.id in chosen]
+        return [entry for entry in candidates if entry.pinned or entry.id in chosen]
 
     everything = first(len(loose))
     if fits(everything):

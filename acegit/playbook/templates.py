@@ -19,15 +19,19 @@ _SHORT_LINE = 500
 _BREAK = re.compile("(\r\n|[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029])")
 
 
-def _hang(text: str) -> str:
+def hang(text: str) -> str:
     """Indent every line but the first."""
-    if len(text) > _SHORT_LINE:
-        spend(len(text) // CHARACTERS_PER_STEP)
     if text.isprintable():
         return text
     if text.replace("\n", "").isprintable():
         return text.replace("\n", "\n\t")
     return _BREAK.sub("\\1\t", text)
+
+
+def _counted_hang(text: str) -> str:
+    if len(text) > _SHORT_LINE:
+        spend(len(text) // CHARACTERS_PER_STEP)
+    return hang(text)
 
 
 def join_output(pieces: Iterable[str]) -> str:
@@ -46,7 +50,7 @@ def join_output(pieces: Iterable[str]) -> str:
 
 
 SANDBOX = Sandbox(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-SANDBOX.filters["hang"] = _hang
+SANDBOX.filters["hang"] = _counted_hang
 # Macros and `set` blocks collect their output through this.
 SANDBOX.concat = join_output  # type: ignore[method-assign]
 # The same tree must always give the same bytes.
