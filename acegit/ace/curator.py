@@ -66,6 +66,7 @@ def _ask(
         "reflection": found,
         "bullets": choices.bullets,
         "complete": book.bullets.keys() <= {entry.id for entry in choices.bullets},
+        "binding": {entry.id for entry in choices.bullets if book.binds(entry.id)},
         "rejected": choices.rejected,
         "sections": sections,
         "caps": book.settings.caps,

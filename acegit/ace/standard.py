@@ -60,7 +60,7 @@ class StandardProfile:
         stored = [entry for entry in book.entries if entry.id in wanted]
         bullets = [*stored, *shown.closest(found.lesson, pending, _MOST_PENDING)]
         known = [entry.id for entry in bullets]
-        editable = [entry.id for entry in stored if not entry.pinned]
+        editable = [entry.id for entry in stored if not (entry.pinned or book.binds(entry.id))]
         schema = _curator_schema(known, editable, may_merge=not is_custom(book, "curator.j2"))
         return CuratorChoices(bullets, shown.turned_down(book, found.lesson), schema)
 

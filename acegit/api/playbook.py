@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from acegit.learn.results import LearnResult, Step
     from acegit.models.options import ModelOptions
     from acegit.playbook.diff import Difference
+    from acegit.playbook.snapshot import Snapshot
     from acegit.refine.results import Merged, Refined
     from acegit.review.page import Review
     from acegit.review.revise import Revision
@@ -53,13 +54,20 @@ class Playbook:
         path: Any folder of the repository.
         name: May be left out if the repository has one playbook.
         rev: Stay at the commit that this names now, read-only. By default it follows HEAD.
+        scope: Work on one customer's or tenant's lessons, on top of the shared ones. The methods
+            that serve, learn and score also take `scope`, for one call.
     """
 
     @public
     def __init__(
-        self, path: str | os.PathLike[str] = ".", name: str | None = None, rev: str | None = None
+        self,
+        path: str | os.PathLike[str] = ".",
+        name: str | None = None,
+        rev: str | None = None,
+        *,
+        scope: str | None = None,
     ) -> None:
-        self._store = Store.open(path, name, rev or "HEAD")
+        self._store = Store.open(path, name, rev or "HEAD").scoped(scope)
         self._pinned = self._store.git.resolve(rev) if rev else None
 
     @classmethod
@@ -113,6 +121,7 @@ class Playbook:
         pinned: bool = False,
         unused: bool = False,
         rejected: bool = False,
+        scope: str | None = None,
     ) -> list[Entry]:
         """Return the bullets with their votes, oldest first, as `acegit list` does.
 
@@ -128,25 +137,29 @@ class Playbook:
         from acegit.playbook.search import filtered
 
         if rejected:
-            book = self._store.read_with_rejections(self._rev())
+            book = self._store.scoped(scope).read_with_rejections(self._rev())
         else:
-            book = self._store.read(self._rev())
+            book = self._served(scope)
         return filtered(book, section=section, pinned=pinned, unused=unused, rejected=rejected)
 
     @public
-    def search(self, query: str, *, limit: int | None = 10) -> list[Entry]:
+    def search(
+        self, query: str, *, limit: int | None = 10, scope: str | None = None
+    ) -> list[Entry]:
         """Return the bullets that match the query's words, best first. A `limit` of None is all."""
         from acegit.playbook.search import search
 
-        return search(self._store.read(self._rev()), query, limit)
+        return search(self._served(scope), query, limit)
 
     @public
-    def render(self, *, query: str | None = None, budget: int | None = None) -> str:
+    def render(
+        self, *, query: str | None = None, budget: int | None = None, scope: str | None = None
+    ) -> str:
         """Return the context. A `budget` in tokens keeps the best bullets, for `query` if given."""
         from acegit.serve.context import context
 
         _check_budget(budget)
-        return context(self._store, self._store.read(self._rev()), query=query, budget=budget)
+        return context(self._store, self._served(scope), query=query, budget=budget)
 
     @public
     def apply(self, delta: Mapping[str, object] | str) -> Applied:
@@ -169,7 +182,12 @@ class Playbook:
 
     @public
     def learn(
-        self, data: Data = (), *, on_step: Callable[[Step], object] | None = None, **keywords: Any
+        self,
+        data: Data = (),
+        *,
+        on_step: Callable[[Step], object] | None = None,
+        scope: str | None = None,
+        **keywords: Any,
     ) -> LearnResult:
         """Learn from tasks or traces, on a branch. The same call again resumes.
 
@@ -188,10 +206,12 @@ class Playbook:
 
         tasks = _task_options(keywords, LearnOptions)
         options = LearnOptions.build(keywords)
-        return learn_or_raise(self._writable(), data, tasks, options, on_step)
+        return learn_or_raise(self._writable().scoped(scope), data, tasks, options, on_step)
 
     @public
-    def evaluate(self, data: Data, *, rev: str | None = None, **keywords: Any) -> Evaluation:
+    def evaluate(
+        self, data: Data, *, rev: str | None = None, scope: str | None = None, **keywords: Any
+    ) -> Evaluation:
         """Score the playbook, or its revision `rev`, on tasks. Nothing is committed.
 
         Raises:
@@ -203,9 +223,10 @@ class Playbook:
 
         notices = _Notices()
         tasks = replace(_task_options(keywords), notify=notices)
-        book = self._store.read(self._rev(rev))
-        setup = tasks.setup(self._store, book, data)
-        result = evaluate_and_save(self._store, book, setup, lambda outcome: None)
+        store = self._store.scoped(scope)
+        book = store.read(self._rev(rev))
+        setup = tasks.setup(store, book, data)
+        result = evaluate_and_save(store, book, setup, lambda outcome: None)
         result.require_score()
         return replace(result, notices=tuple(notices))
 
@@ -261,6 +282,7 @@ class Playbook:
         output: str | os.PathLike[str] | None = None,
         take_edits: bool = False,
         force: bool = False,
+        scope: str | None = None,
     ) -> str | None:
         """Refresh the exports of `playbook.yaml`. Return the commit, or None if all are current.
 
@@ -278,7 +300,7 @@ class Playbook:
         store = self._store if format and not take_edits else self._writable()
         path = None if output is None else Path(output)
         done = run_export(
-            store, format, path, self._rev(), _log, take_edits=take_edits, force=force
+            store.scoped(scope), format, path, self._rev(), _log, take_edits=take_edits, force=force
         )
         return done.text if format else done.commit
 
@@ -326,7 +348,15 @@ class Playbook:
         )
 
     @public
-    def add(self, text: str, *, section: str = "", example: str = "", pin: bool = False) -> Applied:
+    def add(
+        self,
+        text: str,
+        *,
+        section: str = "",
+        example: str = "",
+        pin: bool = False,
+        scope: str | None = None,
+    ) -> Applied:
         """Add a bullet on the current branch. Its id is the result's `added[0]`.
 
         Raises:
@@ -334,7 +364,7 @@ class Playbook:
         """
         from acegit.refine.curate import add
 
-        return _applied(add(self._writable(), text, section, example, pin))
+        return _applied(add(self._writable().scoped(scope), text, section, example, pin))
 
     @public
     def edit(
@@ -549,6 +579,30 @@ class Playbook:
         book = store.read(self._rev(rev))
         setup = tasks.setup(store, book, data)
         return shrink(store, book, setup, Trials(setup.harness), asked, {}, tasks.notify)
+
+    @public
+    def scopes(self) -> list[str]:
+        """Return the names of the scopes. Personal data in a name is masked."""
+        from acegit.store.scopes import scopes_at
+
+        return [scope.name or scope.key for scope in scopes_at(self._store, self.commit)]
+
+    @public
+    def remove_scope(self, name: str) -> str | None:
+        """Delete a scope from this playbook, and keep it from being learned again.
+
+        Returns the commit, or None if it was removed already.
+
+        Raises:
+            AcegitError: There is no such scope.
+        """
+        from acegit.store.scopes import remove
+
+        return remove([self._writable().shared], name).commit
+
+    def _served(self, scope: str | None) -> Snapshot:
+        store = self._store if scope is None else self._store.shared
+        return store.read(self._rev()).in_scope(scope)
 
     def _rev(self, given: str | None = None) -> str:
         return given or self._pinned or "HEAD"

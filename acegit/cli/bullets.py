@@ -14,6 +14,7 @@ from acegit.cli.common import (
     rev_option,
     say,
     say_json,
+    scope_option,
 )
 from acegit.errors import DeltaError, InputError
 from acegit.playbook.bullet import Entry
@@ -31,6 +32,7 @@ _TERMINAL_WIDTH = 100
 )
 @click.option("--rejected", is_flag=True, help="List what people turned down instead.")
 @json_option
+@scope_option
 @pass_cli
 def list_command(
     cli: CliContext,
@@ -69,6 +71,7 @@ def list_command(
 )
 @rev_option
 @json_option
+@scope_option
 @pass_cli
 def search_command(
     cli: CliContext, query: tuple[str, ...], limit: int, rev: str, as_json: bool
@@ -93,6 +96,7 @@ def search_command(
 @click.option("--section", default="", metavar="S", help="Its heading; by default `general`.")
 @click.option("--example", default="", metavar="TEXT", help="A short worked case.")
 @click.option("--pin", is_flag=True, help="Let no model or rule change it.")
+@scope_option
 @pass_cli
 def add_command(cli: CliContext, text: str, section: str, example: str, pin: bool) -> None:
     """Add a bullet of your own, in a commit on the current branch. TEXT may be - for stdin."""
@@ -104,6 +108,7 @@ def add_command(cli: CliContext, text: str, section: str, example: str, pin: boo
 @click.command("fold")
 @click.argument("bullet_id", metavar="ID")
 @click.option("--into", required=True, metavar="ID", help="The bullet that stays.")
+@scope_option
 @pass_cli
 def fold_command(cli: CliContext, bullet_id: str, into: str) -> None:
     """Fold a bullet into another that says the same, which inherits its votes.
@@ -118,6 +123,7 @@ def fold_command(cli: CliContext, bullet_id: str, into: str) -> None:
 @click.command("distinct")
 @click.argument("a", metavar="ID")
 @click.argument("b", metavar="ID")
+@scope_option
 @pass_cli
 def distinct_command(cli: CliContext, a: str, b: str) -> None:
     """Mark two bullets as distinct, so that refine neither folds them nor lists them as near."""
@@ -132,6 +138,7 @@ def distinct_command(cli: CliContext, a: str, b: str) -> None:
 
 @click.command("apply")
 @click.argument("file")
+@scope_option
 @pass_cli
 def apply_command(cli: CliContext, file: str) -> None:
     """Commit one delta on the current branch.
@@ -205,6 +212,7 @@ def _line_of(bullet_id: str, text: str) -> int | None:
 @click.option("--example", metavar="TEXT", help='The new example of one bullet; "" removes it.')
 @click.option("--pin", is_flag=True, help="Let no model or rule change them.")
 @click.option("--unpin", is_flag=True, help="Allow that again.")
+@scope_option
 @pass_cli
 def edit_command(
     cli: CliContext,

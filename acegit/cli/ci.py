@@ -1,6 +1,7 @@
 import click
 
 from acegit.cli.common import CliContext, note, pass_cli, report, say
+from acegit.review.changes import affected_playbooks
 from acegit.review.ci import job_branch, reject_pull, write_workflows
 from acegit.review.forge.remote import Remote
 from acegit.store.git.command import Git
@@ -56,6 +57,16 @@ def branch(cli: CliContext, job: str) -> None:
     if job != "refine":
         name = f"{cli.store().name}/{'nightly' if job == 'learn' else job}"
     say(job_branch(Remote.named(git, None), name, note, resumes=job == "learn"))
+
+
+@command.command()
+@click.argument("base")
+@click.argument("head")
+@pass_cli
+def playbooks(cli: CliContext, base: str, head: str) -> None:
+    """Print the playbooks that HEAD changes since BASE, and those that extend them."""
+    for name in affected_playbooks(Git.open(cli.directory), base, head):
+        say(name)
 
 
 @command.command()

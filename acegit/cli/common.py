@@ -22,15 +22,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CliContext:
-    """Where a command runs: the folder of -C, and the playbook of -p."""
+    """Where a command runs: the folder of -C, the playbook of -p, and the scope of --scope."""
 
     directory: Path
     playbook: str | None
+    scope: str | None = None
 
     def store(self, rev: str = "HEAD") -> "Store":
         from acegit.store.store import Store
 
-        return Store.open(self.directory, self.playbook, rev)
+        return Store.open(self.directory, self.playbook, rev).scoped(self.scope)
 
     def store_for(self, branch: str) -> "Store":
         """Open the playbook that a run's branch is named after, unless -p names one."""
@@ -45,6 +46,8 @@ class CliContext:
         store = self.store(rev)
         if rev == "HEAD" and store.uncommitted():
             note(f"note: {store.folder} has uncommitted changes in the work tree; showing HEAD")
+        if store.scope and store.key not in store.reader.scopes_at(rev):
+            note(f"note: the scope {one_line(store.scope.name, 80)!r} has no lessons of its own")
         return store
 
     def path(self, given: str | Path) -> Path:
@@ -79,13 +82,17 @@ def pass_cli(function: Callable[..., None]) -> Callable[..., None]:
         if len(names) > 1:
             raise click.UsageError(f"this command takes one playbook, not {' and '.join(names)}")
         name = names[0] if names else None
-        function(CliContext(working_folder(), name), **options)
+        scope = options.pop("scope", None)
+        function(CliContext(working_folder(), name, scope), **options)
 
     help_text = "The playbook, if there are several."
     return click.option("-p", "--playbook", multiple=True, metavar="NAME", help=help_text)(run)
 
 
 rev_option = click.option("--rev", default="HEAD", metavar="REV", help="A branch, tag or commit.")
+scope_option = click.option(
+    "--scope", metavar="NAME", help="A customer or tenant: its own lessons, on top of the shared."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from acegit.cli.common import CliContext, pass_cli, say
+from acegit.cli.common import CliContext, pass_cli, say, scope_option
 from acegit.cli.options import command_with
 from acegit.cli.progress import Progress, cost_line, score_line
 from acegit.evaluate.run import Outcome
@@ -18,6 +18,7 @@ from acegit.evaluate.tasks import TaskOptions
 @click.argument("data")
 @click.option("--rev", default="HEAD", metavar="REV", help="Score the playbook as it was there.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every sample's outcome.")
+@scope_option
 @pass_cli
 def command(cli: CliContext, data: str, rev: str, as_json: bool, tasks: TaskOptions) -> None:
     """Score the playbook on the tasks in DATA.

@@ -5,7 +5,7 @@ from collections import Counter
 
 import click
 
-from acegit.cli.common import CliContext, note, pass_cli, report, rev_option, say
+from acegit.cli.common import CliContext, note, pass_cli, report, rev_option, say, scope_option
 from acegit.text import printable
 
 
@@ -18,6 +18,7 @@ from acegit.text import printable
     help="Only needed where the content does not show it.",
 )
 @click.option("--adopt", is_flag=True, help="Also make each rule file an export of the playbook.")
+@scope_option
 @pass_cli
 def import_command(cli: CliContext, files: tuple[str, ...], form: str | None, adopt: bool) -> None:
     """Add the bullets of other tools' playbooks, in one commit for each file.
@@ -63,6 +64,7 @@ def import_command(cli: CliContext, files: tuple[str, ...], form: str | None, ad
 @click.option("--take-edits", is_flag=True, help="Take hand edits of a block into the bullets.")
 @click.option("--force", is_flag=True, help="Discard hand edits of a block.")
 @rev_option
+@scope_option
 @pass_cli
 def export_command(
     cli: CliContext, form: str | None, output: str | None, take_edits: bool, force: bool, rev: str

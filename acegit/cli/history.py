@@ -16,6 +16,7 @@ from acegit.cli.common import (
     say,
     say_json,
     say_lines,
+    scope_option,
 )
 from acegit.text import one_line
 
@@ -30,6 +31,7 @@ _MOST_LINES = 12
 @rev_option
 @click.option("-n", "most", type=click.IntRange(0), default=50, help="How many commits; 0 is all.")
 @json_option
+@scope_option
 @pass_cli
 def log_command(cli: CliContext, rev: str, most: int, as_json: bool) -> None:
     """Show the playbook's commits, newest first, with what each did to bullets and votes."""
@@ -72,6 +74,7 @@ def _show_commit(commit: "Commit", found: "Difference | None") -> None:
 @click.argument("a")
 @click.argument("b", default="HEAD")
 @json_option
+@scope_option
 @pass_cli
 def diff_command(cli: CliContext, a: str, b: str, as_json: bool) -> None:
     """Show what changed from revision A to B (by default HEAD), in bullets and votes."""
@@ -108,6 +111,7 @@ def branches_command(cli: CliContext, as_json: bool) -> None:
 @click.command("revert")
 @click.argument("targets", metavar="ID_OR_COMMIT...", nargs=-1, required=True)
 @click.option("--reason", default="", help="Why. The Curator is told, and the history keeps it.")
+@scope_option
 @pass_cli
 def revert_command(cli: CliContext, targets: tuple[str, ...], reason: str) -> None:
     """Undo bullets, deltas or commits, also after a squash, an edit or a fold.
@@ -132,15 +136,16 @@ def reject_command(cli: CliContext, branch: str, reason: str) -> None:
     """Turn down BRANCH: its lessons go to rejected/, and are kept out from then on."""
     from acegit.refine.rollback import reject
 
-    landed = reject(cli.store_for(branch), branch, reason)
-    if landed:
+    done = reject(cli.store_for(branch), branch, reason)
+    for landed in done:
         report(landed)
-    else:
+    if not done:
         note(f"{branch} has nothing left to reject.")
 
 
 @click.command("restore")
 @click.argument("bullet_id", metavar="ID")
+@scope_option
 @pass_cli
 def restore_command(cli: CliContext, bullet_id: str) -> None:
     """Bring back a bullet that was rejected, removed or folded, with its votes."""
@@ -157,6 +162,7 @@ def restore_command(cli: CliContext, bullet_id: str) -> None:
     show_default=True,
     help="How many of the newest records stay loose.",
 )
+@scope_option
 @pass_cli
 def compact_command(cli: CliContext, keep: int) -> None:
     """Pack old ledger records into one file.

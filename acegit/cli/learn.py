@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from acegit.cli.common import CliContext, json_option, note, pass_cli, say, say_json
+from acegit.cli.common import CliContext, json_option, note, pass_cli, say, say_json, scope_option
 from acegit.cli.options import GroupedOption, command_with
 from acegit.cli.progress import Progress, next_step, summary
 from acegit.errors import AcegitError
@@ -33,6 +33,7 @@ from acegit.store.store import Store
     "--squash", is_flag=True, help="With --merge: as one commit.", cls=GroupedOption, group=RUN
 )
 @json_option
+@scope_option
 @pass_cli
 def command(
     cli: CliContext,

@@ -38,6 +38,7 @@ _TOPICS = {
         "edit": ("bullets", "Reword, move or pin bullets."),
         "fold": ("bullets", "Fold a bullet into another that says the same."),
         "distinct": ("bullets", "Mark two bullets as never to be folded."),
+        "scopes": ("scopes", "List the customers that have lessons, or remove one."),
     },
     "Grow and refine": {
         "branches": ("history", "List the run branches that were never merged."),

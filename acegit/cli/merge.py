@@ -55,6 +55,9 @@ def command(
     if merged.refined:
         say(merged.refined.subject)
     say_lines([f"  {line}" for line in differences.lines(merged.difference, 90)])
+    for name, difference in merged.scopes.items():
+        say(f"In the scope {name}:")
+        say_lines([f"  {line}" for line in differences.lines(difference, 90)])
     if merged.deferred:
         say(f"Deferred lessons wait on {merged.deferred}")
     return None
@@ -103,6 +106,7 @@ def _show(place: str, lesson: "BranchLesson", reasoning: str) -> None:
         kind = "changed"
     note(f"\n{place} [{lesson.id}] {kind}, in {one_line(bullet.section, 80)}")
     parts = {
+        "Scope": lesson.scope.name if lesson.scope else "",
         "Was": lesson.before.content if lesson.before and lesson.after else "",
         "Lesson": bullet.content,
         "Example": bullet.example,

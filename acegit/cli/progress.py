@@ -34,6 +34,7 @@ class Progress(LearnCallbacks):
         self._done = self._total = 0
 
     def started(self, branch: str, finished: int, total: int) -> None:
+        self.close()
         self._done, self._total = finished, total
         if finished < total:
             resumed = f", {finished} of them finished earlier" if finished else ""

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from acegit.cli.common import CliContext, json_option, note, pass_cli, say, say_json
+from acegit.cli.common import CliContext, json_option, note, pass_cli, say, say_json, scope_option
 from acegit.cli.options import command_with
 from acegit.errors import CallError
 from acegit.models.choose import Models
@@ -10,7 +10,7 @@ from acegit.models.options import ModelOptions
 from acegit.text import one_line
 
 if TYPE_CHECKING:
-    from acegit.refine.results import NearPair, Refined
+    from acegit.refine.results import NearPair, Refined, ScopesRefined
 
 _MOST_SHOWN = 20
 
@@ -24,6 +24,7 @@ _MOST_SHOWN = 20
 @click.option("--judge", is_flag=True, help="Have a model decide near pairs, on a review branch.")
 @click.option("--no-review", is_flag=True, help="Commit everything on the current branch.")
 @json_option
+@scope_option
 @pass_cli
 def command(
     cli: CliContext,
@@ -39,6 +40,7 @@ def command(
 
     Bullets that are only alike are listed, never folded, unless --judge finds them duplicates.
     Those folds wait on a review branch, as does a cut to the budget that the votes do not decide.
+    So do the lessons that several scopes have, which are proposed for the shared playbook.
     The exports are then refreshed, in a commit of their own.
     """
     from acegit.refine.run import refine
@@ -73,8 +75,10 @@ def _show(result: "Refined", dry_run: bool) -> None:
     if result.subject:
         say(f"{(result.commit or '(dry run)')[:12]} {result.subject}\n{result.reasons}")
         say(f"Tokens: {result.tokens_before:,} -> {result.tokens_after:,}")
-    elif dry_run or not result.branch:
+    elif (dry_run or not result.branch) and not (result.scopes and result.scopes.refined):
         say("Nothing to refine.")
+    if result.scopes:
+        _show_scopes(result.scopes, dry_run)
     if result.near:
         say(f"\nNear pairs, left for you to decide: {len(result.near)}")
     first = {"contradiction": 0, "duplicate": 1}
@@ -84,6 +88,17 @@ def _show(result: "Refined", dry_run: bool) -> None:
             say(f"  [{bullet_id}] {one_line(text, 200)}")
     if len(result.near) > _MOST_SHOWN:
         say(f"... and {len(result.near) - _MOST_SHOWN} more; --json lists them all")
+
+
+def _show_scopes(result: "ScopesRefined", dry_run: bool) -> None:
+    for name, subject in result.refined.items():
+        say(f"In the scope {name}: {subject}")
+    if result.promoted:
+        say("Lessons that several scopes have, for the shared playbook:")
+    for promotion in result.promoted:
+        say(f"  + {one_line(promotion.content, 200)} ({promotion.scopes} scopes)")
+    if result.branch and not dry_run:
+        say(f"They wait on {result.branch}. To share them: acegit merge {result.branch}")
 
 
 def _remark(pair: "NearPair") -> str:
@@ -100,4 +115,8 @@ def _as_json(result: "Refined") -> dict[str, object]:
         {key: getattr(pair, key) for key in ("ids", "likeness", "verdict", "veto")}
         for pair in result.near
     ]
-    return {key: getattr(result, key) for key in keys} | {"near": near, "exports": result.exports}
+    fields = {key: getattr(result, key) for key in keys} | {"near": near, "exports": result.exports}
+    if result.scopes:
+        promoted = [promotion._asdict() for promotion in result.scopes.promoted]
+        fields["scopes"] = vars(result.scopes) | {"promoted": promoted}
+    return fields

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 import click
 
-from acegit.cli.common import CliContext, named_playbooks, rev_option, say, working_folder
+from acegit.cli.common import (
+    CliContext,
+    named_playbooks,
+    rev_option,
+    say,
+    scope_option,
+    working_folder,
+)
 from acegit.files import read_text
 from acegit.playbook.render import CONTEXT
 from acegit.playbook.snapshot import Snapshot
@@ -16,6 +23,7 @@ from acegit.text import LARGEST_PLAYBOOK_FILE, count_tokens
 
 @click.command("render")
 @rev_option
+@scope_option
 @click.option("--template", metavar="T", help="A template of the playbook, or a .j2 file.")
 @click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="Keep the best that fit.")
 @click.option("--query", metavar="TEXT", help="Prefer the bullets that bear on this task.")
@@ -29,6 +37,7 @@ from acegit.text import LARGEST_PLAYBOOK_FILE, count_tokens
 )
 def command(
     rev: str,
+    scope: str | None,
     template: str | None,
     budget: int | None,
     query: str | None,
@@ -42,7 +51,7 @@ def command(
     if embeddings and query is None:
         raise click.UsageError("--embeddings needs --query.")
     names: Sequence[str | None] = named_playbooks(playbook)
-    stores = [CliContext(working_folder(), name).reading(rev) for name in names or [None]]
+    stores = [CliContext(working_folder(), name, scope).reading(rev) for name in names or [None]]
 
     def render(store: Store, tokens: int | None) -> str:
         book, name = _with_template(store.read(rev), template or CONTEXT)

@@ -3,7 +3,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from acegit.cli.common import CliContext, json_option, pass_cli, rev_option, say, say_json
+from acegit.cli.common import (
+    CliContext,
+    json_option,
+    pass_cli,
+    rev_option,
+    say,
+    say_json,
+    scope_option,
+)
 from acegit.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -18,6 +26,7 @@ _MOST_REASONING = 14
 @click.argument("bullet_id", metavar="ID")
 @rev_option
 @json_option
+@scope_option
 @pass_cli
 def command(cli: CliContext, bullet_id: str, rev: str, as_json: bool) -> None:
     """Show a bullet's example, sources and evidence, and its reasoning, edits, folds and votes.

@@ -1,15 +1,18 @@
 """Which columns play which part in a file, and the notices that say so."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from acegit.data import names
 from acegit.data.evaluations import TraceScore, judged
-from acegit.data.feedback import SCORE_COLUMNS, TEXT_COLUMNS, Feedback, as_text
+from acegit.data.feedback import SCORE_COLUMNS, TEXT_COLUMNS, Feedback, Unreadable, as_text
 from acegit.data.layout import Layout
 from acegit.data.rows import DataRow, cell, column_key
+from acegit.errors import UsageError
 from acegit.options import spell
+from acegit.playbook.scope import Scope
 from acegit.text import counted, one_line
 
 _MOST_NAMED = 12
@@ -21,12 +24,13 @@ class Columns:
     """The column keys to look for, by part. It records those that a file's rows use."""
 
     def __init__(self, layout: Layout) -> None:
-        single = (layout.label, layout.output, layout.feedback, layout.score)
+        single = (layout.label, layout.output, layout.feedback, layout.score, layout.scope)
         self.layout = layout
         self.top = layout.top_score
         self.named = [column_key(n) for n in (*layout.inputs, *layout.choices, *single) if n]
         self.inputs = tuple(map(column_key, layout.inputs)) or self.free(names.INPUTS)
         self.choices = tuple(map(column_key, layout.choices))
+        self.scope = column_key(layout.scope or "")
         self.labels = self._named_or(layout.label, names.LABELS)
         self.outputs = self._named_or(layout.output, names.OUTPUTS)
         self.texts = self._named_or(layout.feedback, TEXT_COLUMNS)
@@ -51,6 +55,22 @@ class Columns:
     def take(self, part: str, keys: Iterable[str]) -> None:
         for key in keys:
             self._taken.setdefault(part, {})[key] = None
+
+    def scope_of(self, values: Iterable[object]) -> str:
+        """Return the scope that a row's cell or a trace's spans name, or an empty string."""
+        found = {as_text(value) for value in values} - {""}
+        if len(found) > 1:
+            raise Unreadable(f"it has {len(found)} different values for `{self.layout.scope}`")
+        if not found:
+            self.remarks[
+                f"`{self.layout.scope}` is empty, which means no scope: shared by all"
+            ] += 1
+            return ""
+        self.take("scope", [self.scope])
+        try:
+            return sys.intern(Scope.named(found.pop()).name)
+        except UsageError as error:
+            raise Unreadable(str(error)) from None
 
     def judge(self, evaluations: Sequence[TraceScore]) -> Feedback:
         """Return a trace's evaluations as feedback, and remark on it if they give no score."""

@@ -49,6 +49,11 @@ class Layout(Options):
         "Learn from tasks that have no label, although columns are left out.",
         default=False,
     )
+    scope: str | None = option(
+        Text("NAME"),
+        "The column that names a row's customer. Each customer gets lessons of its own.",
+        keyword="scope_column",
+    )
 
     @property
     def identity(self) -> list[object]:
@@ -57,4 +62,6 @@ class Layout(Options):
         newer = [given for given in (self.id, self.choices) if given]
         if self.rows:
             newer.append(("rows", self.rows))
+        if self.scope:
+            newer.append(("scope", self.scope))
         return [*columns, self.top_score, self.encoding, *newer]

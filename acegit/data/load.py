@@ -123,7 +123,7 @@ def _read_file(
     source = "stdin" if name == "-" else name
     is_file = name != "-" and os.path.isfile(path)  # noqa: PTH113 (Path raises on a long name)
     content = path if is_file else read_bytes(folder, name)
-    if not layout.inputs:
+    if not layout.inputs and not layout.scope:
         episodes = read_named_log(content, source, notify, unlikely=unlikely)
         if episodes is not None:
             return episodes

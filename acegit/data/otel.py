@@ -8,7 +8,7 @@ from acegit.data import names, openinference, otel_genai
 from acegit.data.columns import Columns
 from acegit.data.evaluations import TraceScore, deciding
 from acegit.data.feedback import EXIT_COLUMNS, Feedback, as_text, combined, read_feedback
-from acegit.data.rows import DataRow, column_key, objects_in
+from acegit.data.rows import DataRow, cell, column_key, objects_in
 from acegit.data.sample import Sample
 from acegit.data.steps import TraceStep, from_json, read_time, task_and_transcript
 
@@ -31,6 +31,7 @@ class Span(NamedTuple):
     feedback: Feedback
     """From its attributes."""
     source: str
+    scope: str
 
 
 def holds_spans(row: DataRow) -> bool:
@@ -135,7 +136,14 @@ def _span(span: Fields, row: DataRow, beside: Feedback, columns: Columns) -> Spa
         beside,
         combined(said),
         as_text({"trace_id": trace, "traceid": trace, **row.cells, **flat}.get(own_id or "\0")),
+        _scope(row, flat, columns),
     )
+
+
+def _scope(row: DataRow, attributes: Fields, columns: Columns) -> str:
+    if not columns.layout.scope:
+        return ""
+    return as_text(attributes.get(columns.layout.scope)) or as_text(cell(row.cells, columns.scope))
 
 
 def _spans(node: Fields) -> Iterator[Fields]:

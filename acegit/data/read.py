@@ -122,6 +122,9 @@ class _SampleReader:
         if self._unseen and not self._spans:
             cause = f"there is no column `{self._unseen[0]}`; {column_names(first)}"
             raise InputError(self._source, None, cause)
+        if self._spans and self._columns.scope and not any(sample.scope for sample in samples):
+            cause = f"no span has the attribute `{self._columns.layout.scope}`"
+            raise InputError(self._source, None, cause)
         self._report(samples)
         return self._with_left_out(samples[: self._limit])
 
@@ -186,6 +189,8 @@ class _SampleReader:
             return
         if choices:
             self._choices[len(self._found)] = choices
+        if columns.scope:
+            sample = replace(sample, scope=columns.scope_of([cell(row.cells, columns.scope)]))
         own_id = as_text(cell(row.cells, self._id_column)) if self._id_column else ""
         self._found.append(self._to_hold(sample, where, own_id, row.original))
         self._row_samples += 1
@@ -228,6 +233,8 @@ class _SampleReader:
         with _blaming(self._source, line):
             trace = read_trace(spans, self._columns)
             _require_short(trace)
+            if self._columns.scope and trace.input:
+                trace = replace(trace, scope=self._columns.scope_of(span.scope for span in spans))
         return self._to_hold(trace, f"line {line}", trace.source, {})
 
     def _report(self, samples: list[Sample]) -> None:

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from acegit.data.packed_row import RowField
+from acegit.playbook.scope import Scope
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Sample:
     """The label lists the numbers of categories, in no order."""
     left_out: tuple[str, ...] = field(default=(), compare=False)
     """If nothing in its file says how a sample went: the columns that may, but were not used."""
+    scope: str = ""
+    """The name of the customer or tenant that it belongs to, if any."""
 
     @property
     def digest(self) -> str:
@@ -75,3 +78,11 @@ class Trajectory:
 def source_of(sample: Sample) -> str:
     """Return the name by which records, evidence and progress refer to the sample."""
     return sample.source or sample.place
+
+
+def by_scope(samples: Iterable[Sample]) -> dict[Scope | None, list[Sample]]:
+    """Group the samples. Those without a scope come first, since every scope builds on them."""
+    groups: dict[Scope | None, list[Sample]] = {None: []}
+    for sample in samples:
+        groups.setdefault(Scope.named(sample.scope) if sample.scope else None, []).append(sample)
+    return {scope: some for scope, some in groups.items() if some}

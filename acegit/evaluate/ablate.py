@@ -129,7 +129,7 @@ def _remove_harm(
         change = revert_bullet(tip, effect.id, reason, stamp)
         return replace(change, subject=f"{change.subject} (measured harm)")
 
-    harmful = [e for e in effects if e.harmful and not book.bullets[e.id].pinned]
+    harmful = [e for e in effects if e.harmful and not book.is_fixed(e.id)]
     if not harmful:
         return []
     plans = [partial(removal, effect) for effect in harmful]

@@ -213,7 +213,7 @@ class Harness:
         return sample.label is not None or not self.needs_label
 
     def attempt(self, book: Snapshot, sample: Sample, trial: int = 0) -> Trajectory:
-        """Do the task with this playbook, and judge the answer.
+        """Do the task with this playbook, in the sample's scope, and judge the answer.
 
         A crash of the user's agent scores 0, with the error as its feedback.
 
@@ -221,6 +221,7 @@ class Harness:
             CallError: The call to a model or to the judge failed.
             ModelError: No call can work, or the agent crashes whatever it is given.
         """
+        book = book.in_scope(sample.scope or None)
         attempt = self.remote_attempt or self.local_attempt
         return self.crashes.run(partial(attempt, book, sample, trial))
 

@@ -19,15 +19,23 @@ _END_OF_INSTRUCTION = re.compile(r"\n|:(?=\s)")
 
 def leaked_rows(samples: Sequence[Sample], books: Iterable[Snapshot]) -> set[int]:
     """Return the indexes of the samples that any of the playbooks has as an example."""
-    inputs = [sample.input for sample in samples]
+    rows_by_scope: dict[str, list[int]] = {}
+    for row, sample in enumerate(samples):
+        rows_by_scope.setdefault(sample.scope, []).append(row)
     leaked: set[int] = set()
     for book in books:
-        shown = _example_tasks(book)
-        if shown:
-            redactor = Redactor.of(book.settings)
-            leaked |= _matching(inputs, shown)
-            leaked |= _matching([redactor.text(text) for text in inputs], shown)
+        for scope, rows in rows_by_scope.items():
+            inputs = [samples[row].input for row in rows]
+            leaked.update(rows[place] for place in _shown(inputs, book.in_scope(scope or None)))
     return leaked
+
+
+def _shown(inputs: Sequence[str], book: Snapshot) -> set[int]:
+    shown = _example_tasks(book)
+    if not shown:
+        return set()
+    redactor = Redactor.of(book.settings)
+    return _matching(inputs, shown) | _matching([redactor.text(text) for text in inputs], shown)
 
 
 def without_leaked(setup: EvalSetup, books: Iterable[Snapshot]) -> EvalSetup:

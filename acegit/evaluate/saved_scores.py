@@ -43,7 +43,7 @@ class Ablation(NamedTuple):
 
 class SavedScores:
     def __init__(self, store: Store) -> None:
-        self._files = Cache(store.git.state / "measured", store.name, lasting=True)
+        self._files = Cache(store.git.state / "measured", f"{store.name}/{store.key}", lasting=True)
 
     def series(self) -> dict[str, Series]:
         """Return each series by its setup's key, the latest last."""

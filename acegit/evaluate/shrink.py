@@ -87,7 +87,7 @@ def shrink(
     store.require_writable()
     setup = without_leaked(setup, [book])
     choosing, held_out = _split(setup)
-    pinned = {entry.id for entry in book.entries if entry.pinned}
+    pinned = {entry.id for entry in book.entries if book.is_fixed(entry.id)}
     fixed = pinned | _proven(book, production, "better")
     harmful = _proven(book, production, "worse") - pinned
     _require_room(book, fixed, asked.budget)
@@ -201,7 +201,7 @@ class _HeldOut:
 
 def _split(setup: EvalSetup) -> tuple[list[Sample], list[Sample]]:
     """Return the rows to choose by, and the held-out ones. A repeated task counts once."""
-    rows = list({sample.input: sample for sample in setup.samples}.values())
+    rows = list({(sample.input, sample.scope): sample for sample in setup.samples}.values())
     if len(rows) < _FEWEST_ROWS:
         raise AcegitError(
             f"{setup.source} has {counted(len(rows), 'different task')}; to choose bullets by "

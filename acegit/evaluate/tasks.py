@@ -11,7 +11,7 @@ from typing import NamedTuple
 from acegit.data.layout import Layout
 from acegit.data.load import Data, load_samples, read_bytes
 from acegit.data.sample import Sample
-from acegit.errors import InputError
+from acegit.errors import InputError, UsageError
 from acegit.evaluate.agents import OwnAgent
 from acegit.evaluate.code_labels import code_notice
 from acegit.evaluate.harness import Harness, HarnessOptions
@@ -46,9 +46,8 @@ class EvalSetup(NamedTuple):
     @property
     def key(self) -> str:
         models = [self.harness.models.title(role) for role in ("generator", "judge")]
-        return short_hash(
-            json.dumps([models, self.harness.identity, [s.digest for s in self.samples]])
-        )
+        rows = [sample.digest + sample.scope for sample in self.samples]
+        return short_hash(json.dumps([models, self.harness.identity, rows]))
 
 
 @dataclass(frozen=True)
@@ -89,6 +88,8 @@ class TaskOptions(Options):
     def harness(self, store: Store, book: Snapshot, samples: Sequence[Sample]) -> Harness:
         """Choose the models, the agent and the judge, by the settings of `book`."""
         git = store.git
+        if store.scope and self.layout.scope:
+            raise UsageError(f"give only one of {spell('scope')} and {spell('scope_column')}")
         roles = replace(self.roles, rubric=self._rubric())
         models = Models.choose(self.models, book.settings, git.config)
         if self.cache:

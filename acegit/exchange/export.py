@@ -68,8 +68,8 @@ def run_export(
     if take_edits and force:
         raise UsageError("give --take-edits or --force, not both")
     if form is None:
-        if output or rev != "HEAD":
-            raise UsageError("--output and --rev need --format")
+        if output or rev != "HEAD" or store.scope:
+            raise UsageError("--output, --rev and --scope need --format")
         return Exported(commit=_refresh_all(store, notify, take_edits, force, on_commit))
     if (take_edits or force) and not (form == "agents" and output):
         raise UsageError("with --format, --take-edits and --force need `agents` and --output")

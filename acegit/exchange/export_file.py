@@ -77,7 +77,10 @@ def exported(book: Snapshot, export: Export) -> list[Entry]:
 
 def _candidates(book: Snapshot, export: Export) -> list[Entry]:
     taken = {name for name in {e.section for e in book.entries} if takes(book, export, name)}
-    return [entry for entry in book.entries if entry.section in taken]
+    # A base that exports to the same file has a block of its own there.
+    beside = [b.title for b in book.bases if export.path in {e.path for e in b.settings.exports}]
+    entries = [entry for entry in book.entries if entry.section in taken]
+    return [entry for entry in entries if book.inherited.get(entry.id) not in beside]
 
 
 def export_text(book: Snapshot, export: Export, existing: str) -> str:

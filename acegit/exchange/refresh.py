@@ -15,6 +15,7 @@ from acegit.store.commit_message import commit_message
 from acegit.store.git import objects, refs
 from acegit.store.git.command import Git
 from acegit.store.git.objects import Item
+from acegit.store.layers import dependents
 from acegit.store.store import Committed, Store
 from acegit.text import refuse_if_larger
 
@@ -48,8 +49,18 @@ def keep_current(store: Store, notify: Callable[[str], None]) -> tuple[str, ...]
     """Refresh the exports after a command changed the bullets, and return their paths.
 
     It never fails, since the command's own work has landed. It does nothing on a run's branch,
-    where a changed export would conflict with other runs.
+    where a changed export would conflict with other runs. The exports of the playbooks that
+    extend this one hold its bullets, so they are refreshed too.
     """
+    if store.scope:
+        return ()
+    paths = _keep_current(store, notify)
+    for name in dependents(store.git, store.name, "HEAD"):
+        paths += _keep_current(Store(store.git, name), notify)
+    return paths
+
+
+def _keep_current(store: Store, notify: Callable[[str], None]) -> tuple[str, ...]:
     try:
         if not store.read().settings.exports:
             return ()

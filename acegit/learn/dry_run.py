@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from textwrap import indent
 
-from acegit.data.sample import Sample, source_of
+from acegit.data.sample import Sample, by_scope, source_of
 from acegit.evaluate.harness import Harness
 from acegit.evaluate.tasks import TaskOptions
 from acegit.learn.corrections import Corrections
@@ -87,9 +87,11 @@ def preview(
     for sample in corrections.kept(in_shard)[: tasks.limit]:
         if sample.output is None or has_signal(harness, sample):
             ours.append(sample)
-    finished = open_branch(store, branch, set(sample_keys(ours))).finished
-    last_keys = sample_keys(ours, options.epochs)
-    pending = [sample for key, sample in zip(last_keys, ours, strict=True) if key not in finished]
+    pending = []
+    for scope, some in by_scope(ours).items():
+        finished = open_branch(store.scoped(scope), branch, set(sample_keys(some))).finished
+        last_keys = sample_keys(some, options.epochs)
+        pending += [one for key, one in zip(last_keys, some, strict=True) if key not in finished]
     sent = [*pending, *held_out] if pending else []
     outgoing = [_outgoing(sample) for sample in sent]
     return DryRun(

@@ -15,7 +15,7 @@ from acegit.learn.corrections import Corrections
 from acegit.learn.dry_run import preview
 from acegit.learn.options import LearnOptions, RunPlan
 from acegit.learn.results import LearnCallbacks, LearnResult, Step
-from acegit.learn.run import run
+from acegit.learn.scopes import run_by_scope, without_removed
 from acegit.learn.sessions import gather_samples
 from acegit.models.spend_limit import SpendLimit
 from acegit.options import spell
@@ -38,6 +38,11 @@ def learn(
     if tasks.ray and (options.max_calls or options.max_tokens):
         limits = f"{spell('max_calls')} and {spell('max_tokens')}"
         raise UsageError(f"{limits} cannot hold Ray's workers back")
+    if tasks.layout.scope and options.validation is not None:
+        raise UsageError(
+            f"{spell('validation')} picks one best commit, which several scopes do not have; "
+            f"use {spell('gate')}, or learn one scope at a time with {spell('scope')}"
+        )
     notices: list[str] = []
     forward = tasks.notify
 
@@ -48,6 +53,7 @@ def learn(
     tasks = replace(tasks, notify=notify)
     book = store.read()
     samples = gather_samples(store, data, tasks, options.sessions, options.since)
+    samples = without_removed(store, samples, notify)
     held_out = _all_samples(tasks, options.validation)
     gate = _all_samples(tasks, options.gate)
     models = tasks.models.identity(book.settings)
@@ -77,7 +83,7 @@ def learn(
     if options.validation is not None:
         validation = tasks.setup_for(harness, held_out, options.validation)
     plan = RunPlan(ours, branch, options, validation, gate, models, workers, notify, reviewed)
-    result = run(store, harness, plan, callbacks)
+    result = run_by_scope(store, harness, plan, callbacks)
     return replace(result, usage=harness.models.usage, notices=notices)
 
 
@@ -145,6 +151,8 @@ def _default_branch(
     settings = [models, options.rounds, options.online, tasks.roles.identity, tasks.layout.identity]
     if options.gate is not None:
         settings.append(_lasting_name(store, tasks.folder, options.gate))
+    if store.scope:
+        settings.append(store.scope.key)
     name = _lasting_name(store, tasks.folder, data)
     if options.sessions:
         # Without --since, so that a later run goes on where this one ends.

@@ -10,6 +10,7 @@ from acegit.playbook.change import Change, Stamp
 from acegit.playbook.delta import Add, Delta, Operation, Remove, Update, Vote, targets
 from acegit.playbook.headings import section_key
 from acegit.playbook.ledger import Cast, Fold, Record, text_hash
+from acegit.playbook.opposites import are_opposite
 from acegit.playbook.redact import Redactor
 from acegit.playbook.rewrite import losses, rewritten, same_words
 from acegit.playbook.snapshot import Snapshot
@@ -50,6 +51,7 @@ def enforce_caps(book: Snapshot, delta: Delta) -> tuple[Delta, tuple[str, ...]]:
     notices: list[str] = []
     voted: set[str] = set()
     changed: set[str] = set()
+    delta = replace(delta, operations=tuple(_for_scope(book, op) for op in delta.operations))
     present, refused = _known_texts(book, delta)
     known = {*present, *refused}
     for op in (*(delta.reflection.votes if delta.reflection else ()), *delta.operations):
@@ -63,6 +65,10 @@ def enforce_caps(book: Snapshot, delta: Delta) -> tuple[Delta, tuple[str, ...]]:
                 kept.append(Vote(ids.pop(), op.counter, min(op.increment, 1)))
         elif isinstance(op, Add) and text_key(op.content) in known:
             kept.append(replace(op, pinned=False))
+        elif opposed := _opposed_below(book, op):
+            notices.append(f"it contradicts {opposed} of {book.inherited[opposed]}; left out")
+        elif below := sorted(ids & book.inherited.keys()):
+            notices.append(f"{below[0]} belongs to {book.inherited[below[0]]}; left as it is")
         elif pinned := [i for i in ids if book.bullets[i].pinned]:
             notices.append(f"{pinned[0]} is pinned; left as it is")
         elif not left[type(op)] or ids & changed or len(ids) < len(targets(op)):
@@ -81,6 +87,33 @@ def enforce_caps(book: Snapshot, delta: Delta) -> tuple[Delta, tuple[str, ...]]:
             kept.append(op)
     reflection = delta.reflection and replace(delta.reflection, votes=())
     return replace(delta, operations=tuple(kept), reflection=reflection), tuple(notices)
+
+
+def _for_scope(book: Snapshot, op: Operation) -> Operation:
+    """Turn a scope's correction of a shared bullet into a bullet of the scope's own."""
+    if isinstance(op, Update) and op.bullet_id in book.inherited and not book.binds(op.bullet_id):
+        return Add(op.section or book.bullets[op.bullet_id].section, op.content, op.example)
+    return op
+
+
+def _opposed_below(book: Snapshot, op: Operation) -> str | None:
+    """Return a binding bullet of a layer below that the new text plainly denies."""
+    if not isinstance(op, Add | Update):
+        return None
+    for bullet_id, bullet in book.bullets.items():
+        if book.binds(bullet_id) and are_opposite(bullet.content, op.content):
+            return bullet_id
+    return None
+
+
+def require_own(book: Snapshot, bullet_id: str) -> None:
+    """Raise if the bullet belongs to a layer below."""
+    if bullet_id in book.inherited:
+        raise DeltaError(
+            f"{bullet_id} belongs to {book.inherited[bullet_id]}, not to {book.title}; "
+            "run the command there",
+            bullet_id,
+        )
 
 
 def require_bullet(book: Snapshot, bullet_id: str) -> Bullet:
@@ -137,6 +170,7 @@ class _Draft:
         if isinstance(op, Vote):
             return self._vote(bullet, op)
         for one in (bullet, *others):
+            require_own(self.book, one.id)
             if one.pinned:
                 raise DeltaError(
                     f"{one.id} is pinned; only an edit of its file can change it", one.id

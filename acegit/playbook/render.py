@@ -59,8 +59,5 @@ def template_path(book: Snapshot, template: str) -> str:
 
 
 def sections(book: Snapshot, entries: Sequence[Entry]) -> list[Section]:
-    """In the order of `playbook.yaml`, then by their oldest bullet."""
-    grouped: dict[str, list[Entry]] = {name: [] for name in book.settings.sections}
-    for entry in entries:
-        grouped.setdefault(entry.section, []).append(entry)
-    return [Section(name, bullets) for name, bullets in grouped.items() if bullets]
+    """Layer by layer, in the order of `playbook.yaml`, then by their oldest bullet."""
+    return [Section(group[0].section, group) for group in book.grouped(entries)]

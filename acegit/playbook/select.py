@@ -114,6 +114,8 @@ def written_by_people(book: Snapshot) -> set[str]:
 
     A bullet that one of these was folded into counts too.
     """
+    if book.bases:
+        return set().union(*map(written_by_people, (*book.bases, book.own)))
     adders: dict[str, Record] = {}
     for record in reversed(book.ledger.records):
         adders.update(dict.fromkeys(record.added, record))

@@ -10,6 +10,7 @@ from acegit.playbook.export_settings import Export, read_exports
 from acegit.playbook.model_settings import ModelSettings, read_model_names, read_model_settings
 from acegit.playbook.visible import visible
 from acegit.playbook.yaml_reader import Node
+from acegit.text import is_id, one_line
 
 PERSONAL_DATA = ("email", "phone", "card", "name", "address", "number", "date")
 
@@ -28,6 +29,25 @@ def _description(node: Node) -> str:
 def _sections(node: Node) -> tuple[str, ...]:
     names = [" ".join(visible(item.text()).split()) for item in node.items() if item.value]
     return tuple(dict.fromkeys(names))
+
+
+@dataclass(frozen=True)
+class Base:
+    """A playbook that `extends` names."""
+
+    name: str
+    line: int = field(default=0, compare=False)
+
+
+def _bases(node: Node) -> tuple[Base, ...]:
+    bases = []
+    for item in node.items():
+        name = item.text()
+        if not is_id(name.lower()):
+            cause = f'`extends` takes names of playbooks, not "{one_line(name, 40)}"'
+            raise item.error(cause)
+        bases.append(Base(name, item.line))
+    return tuple(dict.fromkeys(bases))
 
 
 def _examples(node: Node) -> ExampleMode:
@@ -70,6 +90,7 @@ class Caps:
 @dataclass(frozen=True)
 class Settings:
     description: str = _setting("description", _description, "")
+    extends: tuple[Base, ...] = _setting("extends", _bases, ())
     sections: tuple[str, ...] = _setting("sections", _sections, ())
     models: Mapping[str, str] = _setting("models", read_model_names, {})
     """By role, or under `default`."""

@@ -16,6 +16,7 @@ description: {description}
 # Sections come in this order; a Curator may start others.
 sections: []
 
+# extends: [company]         # other playbooks here, which are served first
 # models:
 #   default: gpt-4.1-mini    # or one each for generator, reflector, curator and judge
 # scorer: exact              # exact, numeric, multi-label or label-set

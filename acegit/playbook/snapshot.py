@@ -1,14 +1,26 @@
-"""One playbook at one commit."""
+"""One playbook at one commit, on top of the layers that are served with it.
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+The layers are the playbooks that it extends, and for a scope the shared playbook. Their bullets
+are among `bullets` and `entries`, so whatever serves, ranks or shows a playbook needs to know
+nothing of layers. Whatever changes one, or tells its history, works on `own`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from operator import attrgetter
 
+from acegit.errors import AcegitError
 from acegit.playbook.bullet import Bullet, Entry, Rejection, Votes
+from acegit.playbook.inherit import Layer, inherit
 from acegit.playbook.ledger import Fold, Ledger, Record, text_hash
+from acegit.playbook.scope import Scope
 from acegit.playbook.settings import Settings
 from acegit.playbook.visible import may_hide_text, visible
+
+# Each scope's view lists the shared bullets again, so only this many are kept in all.
+_BULLETS_IN_VIEWS = 50_000
+_USUAL_SCOPE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +34,117 @@ class Snapshot:
     rejected: Mapping[str, Rejection] = field(default_factory=dict)
     templates: Mapping[str, str] = field(default_factory=dict)
     """File name to source: the playbook's own, over the package's."""
+    scope: str = ""
+    """The key of the scope whose lessons these are. Empty for a shared playbook."""
+    inherited: Mapping[str, str] = field(default_factory=dict)
+    """For each bullet from a layer below, that layer's `title`. In the order of the context."""
+    bases: "tuple[Snapshot, ...]" = ()
+    """The layers below, lowest first, each with its own bullets only."""
+    scopes: "Callable[[str], Snapshot | None] | None" = None
+    """Reads a scope's own lessons at this commit, by its key. It gives None if there are none."""
+
+    @property
+    def title(self) -> str:
+        """Names this layer in a message."""
+        return f"this scope of {self.name}" if self.scope else self.name
+
+    @cached_property
+    def _without_layers(self) -> "Snapshot":
+        bullets = {i: bullet for i, bullet in self.bullets.items() if i not in self.inherited}
+        return replace(self, bullets=bullets, inherited={}, bases=())
+
+    @property
+    def own(self) -> "Snapshot":
+        """This layer alone."""
+        return self._without_layers if self.bases or self.inherited else self
+
+    def on_top_of(self, below: "Sequence[Snapshot]") -> "Snapshot":
+        """Return this layer with the bullets of those below it, which are given lowest first."""
+        if not below:
+            return self
+        bullets, owners = inherit(self.bullets, [book._as_layer for book in below])
+        bases = [base for book in below for base in (*book.bases, book.own)]
+        return replace(self, bullets=bullets, inherited=owners, bases=tuple(bases))
+
+    @cached_property
+    def _as_layer(self) -> Layer:
+        """The bullets as a layer above gets them: with their votes, in the context's order."""
+        layer = Layer(self.name)
+        for entries in self.grouped(self.entries):
+            for entry in entries:
+                bullet = self.bullets[entry.id]._replace(
+                    helpful=entry.helpful, harmful=entry.harmful, example=entry.example
+                )
+                layer.add(bullet, self.inherited.get(entry.id, self.title))
+        return layer
+
+    def grouped(self, entries: Iterable[Entry]) -> list[list[Entry]]:
+        """Group entries by layer, lowest first, and then by section.
+
+        Sections come in the order of `playbook.yaml`, then by their oldest bullet.
+        """
+        below: dict[tuple[str, str], list[Entry]] = {}
+        own: dict[str, list[Entry]] = {name: [] for name in self.settings.sections}
+        for entry in entries:
+            if entry.id in self.inherited:
+                below.setdefault((self.inherited[entry.id], entry.section), []).append(entry)
+            else:
+                own.setdefault(entry.section, []).append(entry)
+        return [group for group in (*below.values(), *own.values()) if group]
+
+    def in_scope(self, name: str | None) -> "Snapshot":
+        """Return what this scope is served: the shared bullets, then its own.
+
+        None is no scope. A scope without lessons gets this very snapshot.
+        """
+        if name is None:
+            return self
+        key = Scope.named(name).key
+        if self.scope and key != self.scope:
+            raise AcegitError("one scope's lessons cannot be used for a task of another scope")
+        if self.scope or not any(self._scope_layers(key)):
+            return self
+        return self._views(key)
+
+    def under_scope(self, own: "Snapshot") -> "Snapshot":
+        """Return a scope's own lessons on top of this playbook, and of its lessons in the bases."""
+        in_bases = filter(None, self._scope_layers(own.scope)[:-1])
+        # An export is a file that every reader of the repository gets.
+        settings = replace(self.settings, exports=())
+        top = replace(own, commit=self.commit, settings=settings, templates=self.templates)
+        return top.on_top_of([self, *in_bases])
+
+    def _scope_layers(self, key: str) -> "list[Snapshot | None]":
+        return [book.scopes(key) if book.scopes else None for book in (*self.bases, self)]
+
+    @cached_property
+    def _views(self) -> "Callable[[str], Snapshot]":
+        def view(key: str) -> Snapshot:
+            return self.under_scope(self._scope_layers(key)[-1] or Snapshot(self.name, scope=key))
+
+        size = len(self.bullets) + _USUAL_SCOPE
+        if self.settings.examples == "whole":
+            size += len(self.ledger.stored)  # Each view also indexes the solved tasks.
+        return lru_cache(max(_BULLETS_IN_VIEWS // size, 8))(view)
+
+    def binds(self, bullet_id: str) -> bool:
+        """Whether it is an inherited bullet that no lesson here may contradict.
+
+        A scope exists for its exceptions, so only the pinned bullets bind it.
+        """
+        return bullet_id in self.inherited and (not self.scope or self.bullets[bullet_id].pinned)
+
+    def is_fixed(self, bullet_id: str) -> bool:
+        """Whether no model or rule may change the bullet here: it is pinned, or inherited."""
+        return bullet_id in self.inherited or self.bullets[bullet_id].pinned
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
-        """Every bullet with its counters, oldest first."""
-        return self.listed(self.bullets.values())
+        """Every bullet with its counters: the inherited ones, then its own, oldest first."""
+        if not self.inherited:
+            return self.listed(self.bullets.values())
+        below = [self.bullets[i] for i in self.inherited if i in self.bullets]
+        return self._as_entries(below) + self.listed(self.own.bullets.values())
 
     @cached_property
     def turned_down(self) -> tuple[Entry, ...]:
@@ -35,7 +153,9 @@ class Snapshot:
 
     def listed(self, bullets: Iterable[Bullet]) -> tuple[Entry, ...]:
         """Return these bullets with their votes, oldest first."""
-        ordered = sorted(bullets, key=attrgetter("created", "id"))
+        return self._as_entries(sorted(bullets, key=attrgetter("created", "id")))
+
+    def _as_entries(self, ordered: list[Bullet]) -> tuple[Entry, ...]:
         # A model gets only what a reviewer can see; `bullets` keeps the files' own text.
         if may_hide_text(b.section + b.content for b in ordered):
             ordered = list(map(_visible, ordered))

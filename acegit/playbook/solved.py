@@ -5,6 +5,7 @@ merge without a conflict, and undoing the delta takes the task away.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from heapq import nlargest
 from weakref import WeakKeyDictionary
@@ -21,7 +22,7 @@ from acegit.playbook.visible import visible
 class _Index:
     def __init__(self, book: Snapshot) -> None:
         # Of two answers to one task, the later stands.
-        latest = {task.task: task for task in _standing(book)}
+        latest = {task.task: task for layer in _layers(book) for task in _standing(layer)}
         # A model gets only what a reviewer can see.
         self.tasks = [Solved(*map(visible, task)) for task in latest.values()]
         self.leads = sorted({task.lead for task in self.tasks} - {""})
@@ -58,6 +59,14 @@ def _index(book: Snapshot) -> _Index:
     if book not in _INDEXES:
         _INDEXES[book] = _Index(book)
     return _INDEXES[book]
+
+
+def _layers(book: Snapshot) -> Iterator[Snapshot]:
+    """Yield a scope's shared playbook, then the book. Another playbook's tasks are of no use."""
+    for base in book.bases:
+        if base.name == book.name:
+            yield replace(base, bullets={**book.bullets, **base.bullets})
+    yield book
 
 
 def _standing(book: Snapshot) -> Iterator[Solved]:

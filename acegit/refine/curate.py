@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from acegit.errors import AcegitError, UsageError
 from acegit.exchange.refresh import keep_current
-from acegit.playbook.apply import apply_delta, require_bullet, text_key
+from acegit.playbook.apply import apply_delta, require_bullet, require_own, text_key
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.delta import Add, Delta
@@ -140,6 +140,7 @@ def _living(book: Snapshot, given: str) -> Bullet:
     bullet_id = typed_id(given)
     if bullet_id in book.rejected and bullet_id not in book.bullets:
         raise AcegitError(f"{bullet_id} was rejected; `acegit restore {bullet_id}` brings it back")
+    require_own(book, bullet_id)
     bullet = require_bullet(book, bullet_id)
     if bullet.id != bullet_id:
         raise AcegitError(

@@ -11,6 +11,7 @@ from acegit.playbook.change import Change, Stamp
 from acegit.playbook.ledger import Fold, Record
 from acegit.playbook.redact import Redactor
 from acegit.playbook.rewrite import losses, rewritten
+from acegit.playbook.scope import Scope
 from acegit.playbook.settings import PERSONAL_DATA
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.rejections import rejected_wording
@@ -30,6 +31,7 @@ class BranchLesson(NamedTuple):
     """The branch's deltas that did it, oldest first. Empty for an edit by hand."""
     absorbed: tuple[Fold, ...]
     """The target's bullets that the branch folded into this one."""
+    scope: Scope | None = None
 
     @property
     def text(self) -> str:
@@ -47,7 +49,9 @@ class MergeChoices:
     """New texts."""
 
 
-def lessons_of(base: Snapshot, theirs: Snapshot, ours: Snapshot) -> list[BranchLesson]:
+def lessons_of(
+    base: Snapshot, theirs: Snapshot, ours: Snapshot, scope: Scope | None = None
+) -> list[BranchLesson]:
     """Return the lessons that `theirs` has gained since `base` and `ours` lacks, oldest first."""
     records: dict[str, list[Record]] = {}
     for record in theirs.ledger.records:
@@ -70,7 +74,7 @@ def lessons_of(base: Snapshot, theirs: Snapshot, ours: Snapshot) -> list[BranchL
             continue
         made_by = tuple(records.get(bullet_id, ()))
         folds = tuple(absorbed.get(bullet_id, ()))
-        lessons.append(BranchLesson(bullet_id, before, after, made_by, folds))
+        lessons.append(BranchLesson(bullet_id, before, after, made_by, folds, scope))
     return sorted(lessons, key=_age)
 
 

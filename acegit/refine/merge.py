@@ -1,11 +1,12 @@
 """Grow-and-refine as a merge: the branch's deltas, then refine, in one move of the target."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from acegit.errors import UsageError
 from acegit.exchange.refresh import keep_current
-from acegit.playbook.diff import diff
+from acegit.playbook.diff import Difference, diff
+from acegit.playbook.scope import Scope
 from acegit.refine import lessons
 from acegit.refine.lessons import BranchLesson, MergeChoices
 from acegit.refine.merge_commit import Merge, MergeCommits, own_part
@@ -14,6 +15,7 @@ from acegit.refine.run import propose_cut
 from acegit.store import history
 from acegit.store.git import refs
 from acegit.store.history import Commit
+from acegit.store.scopes import label
 from acegit.store.store import SHALLOW_WARNING, Plan, Store
 
 
@@ -32,7 +34,7 @@ def merge(
 
     The branch's own commits are merged whole, so stock `git revert` still undoes each one.
     Lessons that are left out are taken back by a commit on top of them. If the branch changes
-    other playbooks too, only this playbook's folder is merged.
+    other playbooks too, only this playbook's folder is merged, with its scopes.
 
     Args:
         only: The ids of the lessons to take. The others are rejected.
@@ -48,6 +50,7 @@ def merge(
     if defer and taken is None and not left_out:
         raise UsageError("--defer needs --only or --except")
 
+    store = store.shared
     head = store.git.resolve("HEAD")
     with refs.write_lock(store.git):
         source, others = own_part(store, store.git.resolve(branch), head)
@@ -60,9 +63,10 @@ def merge(
     offered: list[BranchLesson] = []
     choices = MergeChoices()
     if any(ways_to_choose):
-        start = Merge(store, branch, source, head)
-        if start.base != source:
-            offered = lessons.lessons_of(start.at_base, store.read(source), start.ours)
+        layers = Merge(store, branch, source, head).open_layers
+        for one in layers:
+            offered += lessons.lessons_of(one.at_base, one.theirs, one.ours, one.store.scope)
+        if layers:
             if ask:
                 choices = ask(offered, source)
             else:
@@ -83,29 +87,44 @@ def merge(
     later = [lesson for lesson in offered if lesson.id in choices.later]
     deferred = None
     if later:
-        deferred = _defer(store, branch, source, later, chosen.deferral, commits.commit)
+        deferred = _defer(store, branch, source, later, chosen.deferrals, commits.commit)
     refined = None
-    if commits.refine:
-        refined = describe_refine(commits.refine, store.read(commits.unrefined), commits.commit)
+    if "" in commits.refines:
+        unrefined = store.read(commits.unrefined)
+        refined = describe_refine(commits.refines[""], unrefined, commits.commit)
+    differences = {}
+    for layer in merging.layers:
+        after = layer.store.read_with_rejections(commits.commit).own
+        differences[layer.store.scope] = diff(layer.ours, after)
     exports = keep_current(store, notify)
     return Merged(
         commit=commits.commit,
         before=merging.tip,
         refined=refined,
-        difference=diff(merging.ours, store.read_with_rejections(commits.commit)),
+        difference=differences[None],
         notices=tuple(notices),
         deferred=deferred,
         exports=exports,
         cut=propose_cut(store, notify),
+        scopes=_by_label(differences),
     )
+
+
+def _by_label(differences: Mapping[Scope | None, Difference]) -> dict[str, Difference]:
+    by_label = {}
+    for scope, difference in differences.items():
+        if scope:
+            # Two masked names may read the same.
+            by_label[scope.key if label(scope) in by_label else label(scope)] = difference
+    return by_label
 
 
 def commits_of(store: Store, offered: Sequence[BranchLesson], source: str) -> dict[str, Commit]:
     """Map each lesson's id to the commit of its last delta, where the branch has one."""
     deltas = {lesson.id: lesson.records[-1].id for lesson in offered if lesson.records}
-    if not deltas:
-        return {}
-    commits = history.delta_commits(store, source, set(deltas.values()))
+    commits: dict[str, Commit] = {}
+    for scope in {lesson.scope for lesson in offered if lesson.records}:
+        commits |= history.delta_commits(store.scoped(scope), source, set(deltas.values()))
     return {i: commits[delta] for i, delta in deltas.items() if delta in commits}
 
 
@@ -132,34 +151,58 @@ def _land(
 class _Chosen(NamedTuple):
     commit: str
     """The branch, with a person's choices committed on top."""
-    deferral: str
-    """The id of the record that put lessons off, if any were."""
-    notices: tuple[str, ...]
+    deferrals: dict[Scope | None, str]
+    """For each layer in which lessons were put off, the id of the record that did it."""
+    notices: list[str]
+
+
+def _by_scope(offered: Sequence[BranchLesson]) -> dict[Scope | None, list[BranchLesson]]:
+    groups: dict[Scope | None, list[BranchLesson]] = {}
+    for lesson in offered:
+        groups.setdefault(lesson.scope, []).append(lesson)
+    return groups
 
 
 def _apply_choices(
     store: Store, source: str, offered: Sequence[BranchLesson], choices: MergeChoices
 ) -> _Chosen:
+    commit = source
+    deferrals = {}
+    notices: list[str] = []
+    for scope, some in _by_scope(offered).items():
+        layer = store.scoped(scope)
+        for plan in _plans_for(some, choices):
+            done = layer.build(plan, commit)
+            if done and done.change.record:
+                commit = done.commit
+                notices += done.change.notices
+                # A deferral is the last plan.
+                if any(lesson.id in choices.later for lesson in some):
+                    deferrals[scope] = done.change.record.id
+    return _Chosen(commit, deferrals, notices)
+
+
+def _plans_for(offered: Sequence[BranchLesson], choices: MergeChoices) -> list[Plan]:
+    edits = {one.id: choices.edits[one.id] for one in offered if one.id in choices.edits}
     dropped = [lesson for lesson in offered if lesson.id in choices.drop]
     later = [lesson for lesson in offered if lesson.id in choices.later]
     plans: list[Plan] = []
-    if choices.edits:
-        plans.append(lambda book, stamp: lessons.reword(book, choices.edits, stamp))
+    if edits:
+        plans.append(lambda book, stamp: lessons.reword(book, edits, stamp))
     if dropped:
         plans.append(lambda _, stamp: lessons.leave_out(dropped, stamp, reject=True))
     if later:
         plans.append(lambda _, stamp: lessons.leave_out(later, stamp, reject=False))
-    chosen = _Chosen(source, "", ())
-    for plan in plans:
-        done = store.build(plan, chosen.commit)
-        if done and done.change.record:
-            deferral = done.change.record.id if later else ""
-            chosen = _Chosen(done.commit, deferral, chosen.notices + done.change.notices)
-    return chosen
+    return plans
 
 
 def _defer(
-    store: Store, branch: str, source: str, later: Sequence[BranchLesson], deferral: str, start: str
+    store: Store,
+    branch: str,
+    source: str,
+    later: Sequence[BranchLesson],
+    deferrals: Mapping[Scope | None, str],
+    start: str,
 ) -> str:
     """Put the deferred lessons on a new branch from `start`, one commit each. Return its name."""
     run = branch.rpartition("/")[2].partition("-later")[0]
@@ -177,6 +220,9 @@ def _defer(
         message = (commit.subject, commit.reasoning) if commit else ("", "")
         return lambda _, stamp: lessons.propose_again(lesson, *message, stamp)
 
-    plans: list[Plan] = [lambda _, stamp: lessons.take_up(deferral, stamp)]
-    store.write_all([*plans, *map(plan_for, later)], name, start)
+    def take_up(scope: Scope | None) -> Plan:
+        return lambda _, stamp: lessons.take_up(deferrals[scope], stamp)
+
+    for scope, some in _by_scope(later).items():
+        store.scoped(scope).write_all([take_up(scope), *map(plan_for, some)], name, start)
     return name

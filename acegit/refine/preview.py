@@ -1,7 +1,8 @@
 """What a merge would give. It builds the real merge's commits, in a folder that is thrown away."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from acegit.playbook.snapshot import Snapshot
 from acegit.refine.merge_commit import Merge, MergeCommits, own_part
 from acegit.refine.rules import refine, refine_by_votes
 from acegit.store.git.command import Git
+from acegit.store.scopes import changed_scopes
 from acegit.store.store import Store, new_stamp
 
 
@@ -25,32 +27,60 @@ class MergePreview(NamedTuple):
     """The same for the bullets that only a reviewed cut to the budget would remove."""
     conflicts: tuple[str, ...]
     """The files for which the merge would be refused. The branch's version is taken."""
+    scopes: "Mapping[str, MergePreview]"
+    """The same for each scope that the merge changes, by key."""
 
 
 def preview_merge(store: Store, ours: Snapshot, theirs: Snapshot) -> MergePreview:
-    """Return what `acegit merge` would make of two commits. The repository is not changed."""
-    if not store.reader.exists(theirs.commit):
-        return MergePreview(theirs, theirs, {}, {}, ())
+    """Return what `acegit merge` would make of two commits. The repository is not changed.
+
+    The playbook stands on its bases as they will be once the whole branch is merged.
+    """
+    fork = store.git.merge_base(ours.commit, theirs.commit)
+    if store.reader.exists(fork) and not store.reader.exists(theirs.commit):
+        return MergePreview(theirs, theirs, {}, {}, (), {})
     with TemporaryDirectory(prefix="acegit-") as folder:
         scratch = Store(_scratch_git(store.git, Path(folder)), store.name)
-        commits, conflicts = _build(scratch, ours.commit, theirs.commit)
-        merged = scratch.read_with_rejections(commits.unrefined)
-        served = scratch.read_with_rejections(commits.commit)
-        cut = refine(served, new_stamp(served.ledger.latest))
-        return MergePreview(merged, served, _removed(commits.refine), _removed(cut), conflicts)
+        bases = list(dict.fromkeys(base.name for base in (*ours.bases, *theirs.bases)))
+        commits, conflicts = _build(scratch, ours.commit, theirs.commit, bases)
+        scopes = {}
+        for scope in changed_scopes(scratch, ours.commit, commits.commit):
+            scopes[scope.key] = _preview(scope, commits, conflicts)
+        shared = _preview(scratch, commits, conflicts)
+
+    def lessons_of(key: str) -> Snapshot | None:
+        if key in scopes:
+            return scopes[key].served.own
+        return ours.scopes(key) if ours.scopes else None
+
+    # The scratch objects are gone, so scopes are read from the real commits.
+    real_bases = {base.name: base.scopes for base in (*ours.bases, *theirs.bases)}
+    below = [replace(base, scopes=real_bases.get(base.name)) for base in shared.served.bases]
+    served = replace(shared.served, scopes=lessons_of, bases=tuple(below))
+    return shared._replace(served=served, scopes=scopes)
 
 
-def _build(store: Store, tip: str, source: str) -> tuple[MergeCommits, tuple[str, ...]]:
+def _preview(store: Store, commits: MergeCommits, conflicts: tuple[str, ...]) -> MergePreview:
+    merged = store.read_with_rejections(commits.unrefined)
+    served = store.read_with_rejections(commits.commit)
+    cut = refine(served, new_stamp(served.ledger.latest))
+    removed = _removed(commits.refines.get(store.key))
+    return MergePreview(merged, served, removed, _removed(cut), conflicts, {})
+
+
+def _build(
+    store: Store, tip: str, source: str, bases: Sequence[str]
+) -> tuple[MergeCommits, tuple[str, ...]]:
     if not store.reader.exists(tip):
         # A new playbook has nothing to be merged with.
         refined = store.build(refine_by_votes, source)
         if refined:
-            return MergeCommits(refined.commit, source, refined.change), ()
-        return MergeCommits(source, source, None), ()
-    own, _ = own_part(store, source, tip)
+            return MergeCommits(refined.commit, source, {"": refined.change}), ()
+        return MergeCommits(source, source, {}), ()
+    own, _ = own_part(store, source, tip, bases)
     merge = Merge(store, source[:12], own, tip)
     commits = merge.build(refuse_conflicts=False)
-    return commits or MergeCommits(tip, tip, None), tuple(merge.conflicts)
+    return commits or MergeCommits(tip, tip, {}), tuple(merge.conflicts)
 
 
 def _removed(change: Change | None) -> Mapping[str, str]:

@@ -1,13 +1,14 @@
 """What `merge` and `refine` return."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from acegit.playbook.change import Change
 from acegit.playbook.diff import Difference
 from acegit.playbook.ledger import Record
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
+from acegit.refine.promote import Promotion
 from acegit.text import count_tokens
 
 
@@ -26,6 +27,18 @@ class NearPair:
     """Why a pair that the model called a duplicate stays apart all the same."""
     error: str | None = None
     """Why the model gave no verdict."""
+
+
+@dataclass(frozen=True)
+class ScopesRefined:
+    """What a refine did with a playbook's scopes."""
+
+    refined: Mapping[str, str]
+    """For each scope that it changed, by name, the subject of the commit."""
+    promoted: tuple[Promotion, ...]
+    """The `(content, section, scopes)` of each lesson that it proposes for all."""
+    branch: str | None
+    """Where those wait for review. None if there are none, or with `no_review`."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +71,8 @@ class Refined:
     """Says so if the pinned bullets alone pass the budget."""
     exports: tuple[str, ...] = ()
     """The paths of the exports that were refreshed afterwards, in a commit of their own."""
+    scopes: ScopesRefined | None = None
+    """None if the playbook has no scopes."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +95,8 @@ class Merged:
     """The paths of the exports that were refreshed afterwards, in a commit of their own."""
     cut: str | None = None
     """The new branch on which a cut to the budget waits for review."""
+    scopes: Mapping[str, Difference] = field(default_factory=dict)
+    """What changed in each scope, by its name. `difference` is the shared playbook's."""
 
 
 def describe_refine(
@@ -90,6 +107,7 @@ def describe_refine(
     near: Sequence[NearPair] = (),
 ) -> Refined:
     """Describe a refine's change to `before`. Of `near`, it keeps the pairs that remain."""
+    before = before.own
     after = before
     if change:
         after = change.applied_to(before)

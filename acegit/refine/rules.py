@@ -31,9 +31,9 @@ def refine(
     `duplicates` are pairs that the named `model` found to say the same, as it saw them.
     A pair is passed over if either text has changed since. The change names a model only if
     it rests on one. With `by_votes_only`, the budget drops only bullets that have votes, and
-    worse votes than every bullet that stays.
+    worse votes than every bullet that stays. Inherited bullets stay, and count for no budget.
     """
-    draft = _Refinement(book, stamp)
+    draft = _Refinement(book.own, stamp)
     draft.restore()
     limit = book.settings.budget if budget is None else budget
     # A removal can move votes or free a fold, so go on until a second run would find nothing.

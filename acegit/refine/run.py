@@ -15,6 +15,7 @@ from acegit.refine import rules
 from acegit.refine.fold_guards import reason_not_to_fold, reason_to_keep_place
 from acegit.refine.near_pairs import Near, near_bullets
 from acegit.refine.results import NearPair, Refined, describe_refine
+from acegit.refine.scopes import refine_scopes
 from acegit.store.store import Plan, Store, new_stamp
 
 
@@ -31,13 +32,14 @@ def refine(
     """Refine the current branch in one commit, and refresh its exports in another.
 
     `judge`, named after its flag, is the model that compares near pairs. Unless `unreviewed`,
-    two things go to a review branch: folds that rest on the model's word, and a cut to the
-    budget that the votes do not decide.
+    three things go to a review branch: folds that rest on the model's word, a cut to the
+    budget that the votes do not decide, and the lessons that several scopes have.
     """
     book = store.read_with_rejections()
     # Folding comes before the budget, so the pairs include bullets that the budget would drop.
     uncut = rules.refine(book, _stamp(book), budget=sys.maxsize)
     candidates = uncut.applied_to(book) if uncut else book
+    candidates = candidates.own
     near = near_bullets(store.git.state, candidates, by_meaning=by_meaning)
     pairs = [_pair(found) for found in near]
     if judge:
@@ -70,6 +72,8 @@ def refine(
             notify(f"{remark}\n{_how_to_review(branch)}")
     if limit and result.tokens_after > limit:
         result = replace(result, warnings=(rules.over_budget(result.tokens_after, limit),))
+    scopes = refine_scopes(store, dry_run=dry_run, unreviewed=unreviewed, notify=notify)
+    result = replace(result, scopes=scopes)
     if dry_run:
         return result
     return replace(result, exports=keep_current(store, notify))

@@ -11,13 +11,27 @@ from acegit.playbook.delta import Solved
 from acegit.playbook.diff import Difference, diff
 from acegit.playbook.evidence import Evidence, is_unproven
 from acegit.playbook.ledger import Cast, Record
+from acegit.playbook.scope import Scope
 from acegit.playbook.snapshot import Snapshot
 from acegit.refine.preview import MergePreview, preview_merge
 from acegit.store import history
 from acegit.store.git import objects
 from acegit.store.git.command import Git
-from acegit.store.read import ROOT, names_in, package_templates
+from acegit.store.layers import dependents
+from acegit.store.read import (
+    LESSON_FOLDERS,
+    REMOVED_FILE,
+    ROOT,
+    SCOPE_NAME_FILE,
+    SCOPES,
+    names_in,
+    package_templates,
+)
+from acegit.store.scopes import changed_scopes
 from acegit.store.store import Store
+
+MOST_SCOPES = 20
+"""The most scopes that one review sets out. More would not fit on a forge."""
 
 
 @dataclass
@@ -48,18 +62,35 @@ class Changes:
     """Every file that differs, in the whole repository."""
     reasons: Mapping[str, str] = field(default_factory=dict)
     """By delta id, why a delta rewrote a bullet. The bullet's file keeps its first reason."""
+    scope: Scope | None = None
+    """Set if these are the changes to one scope."""
+    scopes: "tuple[Changes, ...]" = ()
+    """The changes to the first of the playbook's scopes."""
+    changed_scopes: int = 0
+    """How many scopes change, with those that `scopes` leaves out."""
+    changed_bases: tuple[str, ...] = ()
+    """The playbooks below this one that the branch changes, or that it now extends."""
 
     @property
     def folder(self) -> str:
-        return f"{ROOT}/{self.after.name}/"
+        inside = f"{SCOPES}/{self.scope.key}/" if self.scope else ""
+        return f"{ROOT}/{self.after.name}/{inside}"
 
     @property
     def lesson_folders(self) -> tuple[str, ...]:
-        return tuple(f"{self.folder}{name}/" for name in ("bullets", "ledger", "rejected"))
+        """How the paths begin that this review covers lesson by lesson."""
+        starts = [f"{name}/" for name in (*LESSON_FOLDERS, SCOPES)]
+        if self.scope:
+            starts += [SCOPE_NAME_FILE, REMOVED_FILE]
+        return tuple(self.folder + start for start in starts)
+
+    @property
+    def has_own_changes(self) -> bool:
+        return any(path.startswith(self.folder) for path in self.paths)
 
     @property
     def touched(self) -> bool:
-        return any(path.startswith(self.folder) for path in self.paths)
+        return self.has_own_changes or bool(self.changed_bases)
 
     @cached_property
     def records(self) -> list[Record]:
@@ -79,13 +110,14 @@ class Changes:
 
     @cached_property
     def solved(self) -> tuple[Solved, ...]:
-        return self._difference.solved
+        # With the layers below, since a solved task lapses with the bullets that it followed.
+        return diff(self.before, self.after).solved
 
     @cached_property
     def edited(self) -> list[tuple[Bullet, Bullet]]:
         """The old and the new version of each edited file, also if only its counts changed."""
         pairs = []
-        for entry in self.after.entries:
+        for entry in self.after.own.entries:
             old = self.before.bullets.get(entry.id)
             new = self.after.bullets[entry.id]
             if old and old != new:
@@ -134,9 +166,21 @@ class Changes:
 
     @cached_property
     def written(self) -> Mapping[str, str]:
-        """Id to text, for every text that is new."""
+        """Id to text, for every text that is new, here or in a base."""
         rewritten = [new for old, new in self.edited if old.content != new.content]
-        return {bullet.id: bullet.content for bullet in self.added + rewritten}
+        texts = {bullet.id: bullet.content for bullet in self.added + rewritten}
+        served = self.merge.served
+        for bullet_id in served.inherited if self.changed_bases else ():
+            old = self.base.bullets.get(bullet_id)
+            new = served.bullets[bullet_id]
+            if old is None or old.content != new.content:
+                texts[bullet_id] = new.content
+        return texts
+
+    @cached_property
+    def bullets(self) -> Mapping[str, Bullet]:
+        """The branch's bullets, with those that will stand beside them after the merge."""
+        return {**self.merge.served.bullets, **self.merge.merged.bullets, **self.after.bullets}
 
     @cached_property
     def votes(self) -> Mapping[str, Votes]:
@@ -192,11 +236,16 @@ class Changes:
 
     @cached_property
     def _difference(self) -> Difference:
-        return diff(self.before, self.after)
+        return diff(self.before.own, self.after.own)
 
 
-def compare(git: Git, name: str | None, base: str, head: str) -> list[Changes]:
-    """Return the changes to the named playbook, or to each that `head` changes. Never empty."""
+def compare(
+    git: Git, name: str | None, base: str, head: str, *, alone: bool = False
+) -> list[Changes]:
+    """Return the changes to the named playbook, or to each that `head` changes. Never empty.
+
+    Unless `alone`, those to the playbooks that extend a changed one follow.
+    """
     base = git.resolve(base)
     head = git.resolve(head)
     fork = git.merge_base(base, head)
@@ -206,15 +255,43 @@ def compare(git: Git, name: str | None, base: str, head: str) -> list[Changes]:
         raise AcegitError("neither revision has a playbook; `acegit init NAME` makes one")
     if name and name not in names:
         raise AcegitError(f"there is no playbook {name} to review; there are {', '.join(names)}")
-    if name:
-        return [_changes(Store(git, name), base, fork, head, paths)]
+    changed = changed_playbooks(names, paths)
+    reviewed = [name] if name else changed or names
+    if not alone:
+        above = _above(git, [one for one in reviewed if one in changed], base, head)
+        reviewed = list(dict.fromkeys([*reviewed, *above]))
     found = []
-    for chosen in changed_playbooks(names, paths) or names:
+    for chosen in reviewed:
         # The other playbooks get reviews of their own.
-        elsewhere = tuple(f"{ROOT}/{other}/" for other in names if other != chosen)
+        elsewhere = tuple(f"{ROOT}/{other}/" for other in reviewed if other != chosen)
         own_paths = [path for path in paths if not path.startswith(elsewhere)]
-        found.append(_changes(Store(git, chosen), base, fork, head, own_paths))
+        changes = _changes(Store(git, chosen), base, fork, head, own_paths)
+        found.append(replace(changes, changed_bases=_changed_bases(changes, changed)))
     return found
+
+
+def _changed_bases(changes: Changes, changed: Container[str]) -> tuple[str, ...]:
+    earlier = {base.name for base in changes.before.bases}
+    names = [base.name for base in changes.merge.served.bases]
+    return tuple(name for name in names if name in changed or name not in earlier)
+
+
+def affected_playbooks(git: Git, base: str, head: str) -> list[str]:
+    """Return the playbooks that `head` changes, and those that extend one of them."""
+    base = git.resolve(base)
+    head = git.resolve(head)
+    fork = git.merge_base(base, head)
+    names = sorted({*names_in(git, fork), *names_in(git, head)})
+    changed = changed_playbooks(names, changed_paths(git, fork, head))
+    return sorted({*changed, *_above(git, changed, base, head)})
+
+
+def _above(git: Git, names: Sequence[str], base: str, head: str) -> list[str]:
+    """Return the playbooks that extend these, on the target or on the branch."""
+    found: set[str] = set()
+    for name in names:
+        found.update(dependents(git, name, base), dependents(git, name, head))
+    return sorted(found)
 
 
 def changed_paths(git: Git, old: str, new: str) -> list[str]:
@@ -228,8 +305,29 @@ def changed_playbooks(names: Iterable[str], paths: Sequence[str]) -> list[str]:
 def _changes(store: Store, base: str, fork: str, head: str, paths: Sequence[str]) -> Changes:
     ours = _read(store, base)
     theirs = _read(store, head)
+    if (
+        store.reader.exists(base)
+        and not store.reader.exists(fork)
+        and not store.reader.exists(head)
+    ):
+        # The target made this playbook after the branch began, so only its bases can change.
+        return Changes(ours, ours, ours, preview_merge(store, ours, replace(ours, commit=head)))
     merge = preview_merge(store, ours, theirs)
     changes = Changes(ours, _read(store, fork), theirs, merge, tuple(paths))
+    changed = changed_scopes(store, fork, head) if store.reader.exists(head) else []
+    scopes = [_in_scope(scope, changes) for scope in changed[:MOST_SCOPES]]
+    reasons = _reasons(store, changes)
+    return replace(changes, reasons=reasons, scopes=tuple(scopes), changed_scopes=len(changed))
+
+
+def _in_scope(store: Store, shared: Changes) -> Changes:
+    """Return the changes to one scope, given those to its playbook."""
+    base, before, after = (
+        _read(store, s.commit) for s in (shared.base, shared.before, shared.after)
+    )
+    merge = shared.merge.scopes.get(store.key) or MergePreview(base, base, {}, {}, (), {})
+    paths = [path for path in shared.paths if path.startswith(f"{store.folder}/")]
+    changes = Changes(base, before, after, merge, tuple(paths), scope=store.scope)
     return replace(changes, reasons=_reasons(store, changes))
 
 

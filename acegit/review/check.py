@@ -17,7 +17,8 @@ from acegit.playbook.templates import compile_template
 from acegit.playbook.visible import invisible_in_playbook
 from acegit.store.git import objects
 from acegit.store.git.command import Git
-from acegit.store.read import BULLETS, PARTS, ROOT, SETTINGS_FILE, Reader, names_in
+from acegit.store.layers import Bases
+from acegit.store.read import BULLETS, PARTS, ROOT, SCOPES, SETTINGS_FILE, Reader, names_in
 from acegit.text import count_tokens, is_id, is_new_id
 
 
@@ -42,7 +43,9 @@ def tree_to_check(git: Git, *, staged: bool) -> str:
         scratch = git.environment(GIT_INDEX_FILE=str(copy))
         if not staged and (git.root / ROOT).is_dir():
             # Data may be large, and is none of our business.
-            paths = [str(p) for part in PARTS for p in (git.root / ROOT).glob(f"*/{part}")]
+            paths = [
+                str(p) for part in (*PARTS, SCOPES) for p in (git.root / ROOT).glob(f"*/{part}")
+            ]
             if paths:
                 scratch.run("-c", "core.splitIndex=false", "add", "--all", "--", *paths)
             # An export may have been edited by hand. Git fails if it tracks no Markdown file.
@@ -60,7 +63,12 @@ def check(git: Git, tree: str, only: str | None) -> Findings:
         book, problems = reader.inspect(tree)
         findings.bullets[name] = len(book.bullets)
         broken = [*problems, *reader.impossible_dates(tree), *_broken_templates(book)]
+        try:
+            served = book.on_top_of(Bases(git).of(book))
+        except InputError as error:
+            broken.append(error)
         findings.errors += broken
+        findings.errors += _broken_scopes(git, reader, book)
         inside = objects.listing(git, tree, f"{reader.folder}/bullets/")
         findings.warnings += [
             f"{path} is not read: a bullet's file ends in .yaml"
@@ -68,8 +76,24 @@ def check(git: Git, tree: str, only: str | None) -> Findings:
             if not BULLETS.claims(file := path.rpartition("/")[2]) and not file.startswith(".")
         ]
         if not broken:
-            findings.warnings += _warnings(book, reader.folder) + check_exports(git, tree, book)
+            findings.warnings += _warnings(served, reader.folder) + check_exports(git, tree, served)
+    # A broken base is found again through each playbook that extends it.
+    findings.errors = list({str(error): error for error in findings.errors}.values())
     return findings
+
+
+def _broken_scopes(git: Git, reader: Reader, book: Snapshot) -> list[InputError]:
+    errors = []
+    keys = reader.scopes_at(book.commit)
+    for key in keys:
+        errors += Reader(git, book.name, key).inspect(book.commit)[1]
+    for path, item in objects.listing(git, book.commit, f"{reader.folder}/{SCOPES}/").items():
+        if item.mode == objects.TREE and path.rpartition("/")[2] not in keys:
+            cause = (
+                "it is no scope's folder, so it is not read; `acegit add --scope NAME` makes one"
+            )
+            errors.append(InputError(path, None, cause))
+    return errors
 
 
 def _without_settings(git: Git, tree: str, names: list[str]) -> list[InputError]:
@@ -94,10 +118,13 @@ def _broken_templates(book: Snapshot) -> list[InputError]:
     return list(problems.values())
 
 
-def _warnings(book: Snapshot, folder: str) -> list[str]:
+def _warnings(served: Snapshot, folder: str) -> list[str]:
+    book = served.own
     ledger = book.ledger
     known = {*book.bullets, *book.rejected, *ledger.dropped, *ledger.expected}
     orphans = sorted({bullet_id for bullet_id, _ in ledger.totals.votes} - known)
+    if served.bases:
+        orphans = []  # Votes for a bullet that a base has since removed are no fault.
     warnings = [
         f"{folder}/ledger: orphan votes for {bullet_id}, which is gone; they count for nothing"
         for bullet_id in orphans

@@ -153,7 +153,7 @@ def reject_pull(remote: Remote, name: str | None, number: int) -> list[Committed
         raise AcegitError(f"pull request {number} does not change {name or 'a playbook'} here")
     reason = f"Pull request {number} was closed without merging."
     done = (reject(Store(git, one), tip, reason, name=f"pull request {number}") for one in names)
-    return [landed for landed in done if landed]
+    return [landed for commits in done for landed in commits]
 
 
 def _is_source(source: str) -> bool:

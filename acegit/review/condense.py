@@ -15,7 +15,6 @@ from acegit.store.commit_message import commit_message
 from acegit.store.copy_commits import RunCommit, copy_onto, is_copyable
 from acegit.store.git import objects, refs
 from acegit.store.git.command import Git
-from acegit.store.read import ROOT
 from acegit.text import counted
 
 # GitHub rebases 100 commits and shows 300 files. The rest is left for the reviewers' commits.
@@ -78,12 +77,12 @@ def condense(
             lessons.append(commit)
             continue
         for path, records in commit.records.items():
-            playbook = path.split("/")[1]
-            votes.setdefault(playbook, []).extend(records)
+            ledger = path.rpartition("/")[0]
+            votes.setdefault(ledger, []).extend(records)
     with refs.write_lock(git):
         tip = copy_onto(git, start, lessons, notify)
-        for playbook, records in votes.items():
-            tip = _commit_pack(git, tip, playbook, records)
+        for ledger, records in votes.items():
+            tip = _commit_pack(git, tip, ledger, records)
     return tip
 
 
@@ -92,9 +91,9 @@ def _only_votes(commit: RunCommit) -> bool:
     return len(commit.records) == len(commit.edits) and not undoes
 
 
-def _commit_pack(git: Git, parent: str, playbook: str, records: Sequence[Record]) -> str:
+def _commit_pack(git: Git, parent: str, ledger: str, records: Sequence[Record]) -> str:
     subject = f"Record {counted(len(records), 'delta')}"
     body = "They only vote, or finish a sample. To undo one of them, use `acegit revert`."
-    message = commit_message(playbook, Change(subject, body))
-    path = f"{ROOT}/{playbook}/ledger/pack-{secrets.token_hex(6)}.json"
+    message = commit_message(ledger.split("/")[1], Change(subject, body))
+    path = f"{ledger}/pack-{secrets.token_hex(6)}.json"
     return objects.build_chain(git, parent, [(message, {path: write_pack(records)})])[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from acegit.data.sample import Sample
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.headings import imported_rules
+from acegit.playbook.opposites import are_opposite
 from acegit.playbook.rewrite import same_words
 from acegit.playbook.settings import Settings
 from acegit.playbook.similarity import near_pairs
@@ -15,7 +16,8 @@ from acegit.refine.fold_guards import reason_to_keep_place
 from acegit.review.changes import Changes
 from acegit.review.copies import copies
 from acegit.review.markdown import code, inline
-from acegit.review.meaning import PairFindings
+from acegit.review.meaning import BulletPair, PairFindings
+from acegit.store.read import ROOT
 from acegit.text import counted
 
 _GROWTH = 0.25
@@ -45,7 +47,8 @@ def flags(
         *map(Flag, _size(changes, tokens_before, tokens_after)),
         *map(Flag, _protected(changes)),
         *_overturned(changes),
-        *_contradictions(findings),
+        *map(Flag, _scopes(changes, samples)),
+        *_contradictions(changes, findings),
         *_like_rejected(changes, findings),
         *_copied(changes, samples),
         *_removed_by_refine(changes),
@@ -79,10 +82,11 @@ def _files(changes: Changes) -> Iterator[str]:
         )
     templates = []
     others = []
+    covered = (*changes.lesson_folders, *(f"{ROOT}/{name}/" for name in changes.changed_bases))
     for path in changes.paths:
         if path.startswith(f"{changes.folder}templates/"):
             templates.append(path.removeprefix(changes.folder))
-        elif path != settings_file and not path.startswith(changes.lesson_folders):
+        elif path != settings_file and not path.startswith(covered):
             others.append(path)
     if templates:
         names = _some(templates)
@@ -108,7 +112,7 @@ def _size(changes: Changes, before: int, after: int) -> Iterator[str]:
         cut = list(merge.awaiting_cut)
         yield (
             f"**Over budget:** to hold {merge.served.settings.budget:,} tokens, refine will "
-            f"propose to drop {len(cut):,} of {counted(len(merge.served.bullets), 'bullet')}: "
+            f"propose to drop {len(cut):,} of {counted(len(merge.served.own.bullets), 'bullet')}: "
             f"{_some(cut)}."
         )
     elif after - before >= max(_LEAST_GROWTH, _GROWTH * before):
@@ -138,9 +142,36 @@ def _overturned(changes: Changes) -> Iterator[Flag]:
             yield Flag(f"**Replaces a text with {support}:** {_quote(old)}", new.id)
 
 
-def _contradictions(findings: PairFindings) -> Iterator[Flag]:
-    for new, other in sorted(findings.contradictions, key=lambda pair: not pair.other.pinned):
+def _scopes(changes: Changes, samples: Sequence[Sample]) -> Iterator[str]:
+    left_out = changes.changed_scopes - len(changes.scopes)
+    if left_out:
+        yield (
+            f"**Not shown:** the lessons of {counted(left_out, 'more scope')}. Read them in the "
+            "diff, or one by one with `acegit merge -i`."
+        )
+    if changes.changed_scopes and samples and not any(sample.scope for sample in samples):
+        yield "**No row has a scope**, so no scope's lessons are scored. Give `--scope-column`."
+
+
+def _opposed(changes: Changes, findings: PairFindings) -> list[BulletPair]:
+    """Return the contradictions that a model found, and the plain ones between two layers."""
+    pairs = list(findings.contradictions)
+    served = changes.merge.merged
+    if served.inherited:
+        bullets = changes.bullets
+        for new, other in _alike(changes, {i: bullet.content for i, bullet in bullets.items()}):
+            across = served.inherited.get(new) != served.inherited.get(other)
+            if across and are_opposite(bullets[new].content, bullets[other].content):
+                pairs.append(BulletPair(bullets[new], bullets[other]))
+    return list({frozenset((pair.new.id, pair.other.id)): pair for pair in pairs}.values())
+
+
+def _contradictions(changes: Changes, findings: PairFindings) -> Iterator[Flag]:
+    owners = changes.merge.merged.inherited
+    for new, other in sorted(_opposed(changes, findings), key=lambda pair: not pair.other.pinned):
         what = "a pinned bullet" if other.pinned else "a bullet"
+        if other.id in owners:
+            what += f" of {inline(owners[other.id])}"
         yield Flag(f"**May contradict {what}:** {_quote(new)} against {_quote(other)}", new.id)
 
 
@@ -178,8 +209,8 @@ def _removed_by_refine(changes: Changes) -> Iterator[Flag]:
 
 def _near_duplicates(changes: Changes, findings: PairFindings) -> Iterator[Flag]:
     # What the target has gained meanwhile will stand beside these after the merge.
-    bullets = {**changes.after.bullets, **changes.merge.merged.bullets}
-    opposed = [{new.id, other.id} for new, other in findings.contradictions]
+    bullets = {**changes.bullets, **changes.merge.merged.bullets}
+    opposed = [{new.id, other.id} for new, other in _opposed(changes, findings)]
     imported = imported_rules(changes.after)
     alike: dict[str, list[str]] = {}
     for new, other in _alike(changes, {i: bullet.content for i, bullet in bullets.items()}):

@@ -28,3 +28,6 @@ class ReviewOptions(Options):
         otherwise="if a model or a server is set",
         main=True,
     )
+    alone: bool = option(
+        Switch(), "Leave out the playbooks that extend a changed one.", default=False
+    )

@@ -70,11 +70,14 @@ def write_review(
         "redact": cache(Redactor.of(changes.base.settings).text),
         "own_part": partial(_own_part, _preamble(scores)),
     }
-    title = f"Playbook {changes.after.name}: {summary}"
+    title = "" if changes.scope else f"Playbook {changes.after.name}: {summary}"
     if scores and scores.verdict is not Comparison.UNJUDGED:
         title += f"; score {scores.before:.2f} → {scores.after:.2f}"
+    problem = _problem(scores)
+    if problem and not changes.has_own_changes:
+        problem = f"in {changes.after.name}, which extends what changed, {problem}"
     text = _render_to_fit(variables, longest)
-    return Review(markdown.defuse(one_line(title, 200)), text, _problem(scores))
+    return Review(markdown.defuse(one_line(title, 200)), text, problem)
 
 
 def _render_to_fit(variables: Mapping[str, object], longest: int) -> str:
@@ -99,7 +102,7 @@ def _render_to_fit(variables: Mapping[str, object], longest: int) -> str:
 def joined(reviews: Sequence[Review]) -> Review:
     """Return several playbooks' reviews as one."""
     return Review(
-        one_line(". ".join(one.title for one in reviews), 200),
+        one_line(". ".join(one.title for one in reviews if one.title), 200),
         "\n\n---\n\n".join(one.markdown for one in reviews),
         next((one.problem for one in reviews if one.problem), None),
     )
@@ -143,6 +146,10 @@ def _summary(changes: Changes, removals: Removals) -> str:
             parts.append(f"{counted(count, 'bullet')} {verb}")
     if changes.solved:
         parts.append(counted(len(changes.solved), "solved task"))
+    if changes.changed_scopes:
+        parts.append(f"changes in {counted(changes.changed_scopes, 'scope')}")
+    if changes.changed_bases:
+        parts.append(f"changes in its base {', '.join(changes.changed_bases)}")
     if parts:
         return ", ".join(parts)
     return "only votes change" if changes.votes else "no bullet changes"

@@ -49,17 +49,19 @@ class Reviewer:
             self._trained_on = tasks.samples(options.train, whole=True)
 
     def review(self, base: str, head: str) -> Review:
-        playbooks = compare(self.git, self.playbook, base, head)
-        changed = [changes.after.name for changes in playbooks if changes.touched]
-        if self._held_out and len(changed) > 1:
+        playbooks = compare(self.git, self.playbook, base, head, alone=self._options.alone)
+        changed = [changes.after.name for changes in playbooks if changes.has_own_changes]
+        if self._held_out and len(changed) > 1 and not self.playbook:
             raise AcegitError(
                 f"{spell('data')} scores one playbook; choose with -p: {', '.join(changed)}"
             )
         samples = self._trained_on + self._held_out
-        longest = LONGEST // len(playbooks)
+        parts = [part for changes in playbooks for part in (changes, *changes.scopes)]
+        longest = LONGEST // len(parts)
         reviews = []
-        for changes in playbooks:
-            scores = self._scores(changes)
+        for changes in parts:
+            # A playbook's score covers its scopes: each row is scored in its own.
+            scores = None if changes.scope else self._scores(changes)
             findings = self._findings(changes)
             reviews.append(write_review(changes, scores, samples, findings, longest))
         return joined(reviews)
@@ -92,7 +94,7 @@ class Reviewer:
             self.git.state,
             model,
             base,
-            [changes.after.bullets[i] for i in changes.written],
+            [changes.bullets[i] for i in changes.written],
             list(changes.merge.merged.bullets.values()),
             [r.bullet for i, r in changes.rejected.items() if i not in changes.written],
             self._tasks.notify,

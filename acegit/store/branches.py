@@ -10,8 +10,10 @@ from typing import NamedTuple
 from acegit.errors import AcegitError
 from acegit.options import spell
 from acegit.playbook.ledger import Ledger, Record
+from acegit.playbook.scope import Scope
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.read import ROOT
+from acegit.store.scopes import changed_keys, changed_scopes
 from acegit.store.store import Store
 
 _TRUNKS = ("main", "master")
@@ -30,10 +32,34 @@ def branch_state(store: Store, tip: str, book: Snapshot) -> BranchState:
     """Compare the branch at the commit `tip` with the reviewed playbook `book`.
 
     A squash, a cherry-pick or a rejection links no commits, so the ledger records decide.
+    It counts the deltas of the playbook and of its scopes, since one branch may hold both.
     """
+    store = store.shared
     fork = store.git.try_run("merge-base", book.commit, tip)
     if fork == tip:
         return BranchState(True, ())
+    states = [_layer_state(store, tip, fork, store.read(book.commit) if book.scope else book)]
+    for scope in changed_scopes(store, fork or book.commit, tip):
+        if not scope.reader.is_removed(book.commit):
+            states.append(_layer_state(scope, tip, fork, scope.read(book.commit)))
+    waiting = sorted((r for state in states for r in state.waiting), key=lambda r: r.time)
+    return BranchState(any(state.finished for state in states), tuple(waiting))
+
+
+def _is_finished(store: Store, tip: str) -> bool:
+    """Return the `finished` of `branch_state`, without reading scopes that HEAD left alone."""
+    head = store.git.resolve("HEAD")
+    fork = store.git.try_run("merge-base", head, tip)
+    if fork == tip:
+        return True
+    keys = {store.key}
+    if fork:
+        keys |= changed_keys(store, fork, tip) & changed_keys(store, fork, head)
+    layers = [store.shared, *(store.scoped(Scope(key)) for key in keys if key)]
+    return any(_layer_state(layer, tip, fork, layer.read(head)).finished for layer in layers)
+
+
+def _layer_state(store: Store, tip: str, fork: str | None, book: Snapshot) -> BranchState:
     theirs = _ledger_at(store, tip)
     reviewed = reviewed_deltas(store, book)
     if fork:
@@ -73,7 +99,7 @@ def unmerged(store: Store, rev: str = "HEAD") -> list[UnmergedBranch]:
     refs = [line.split(" ") for line in listed]
     trunks = {*_TRUNKS, git.current_branch(), *(_branch_name(to) for _, _, to in refs if to)}
     # Most branches of an application never touch a ledger, and this asks without reading one.
-    ledgers = ("--", f":(top,glob){ROOT}/*/ledger/*")
+    ledgers = ("--", f":(top,glob){ROOT}/**/ledger/*")
     found: dict[str, UnmergedBranch] = {}
     for tip, ref, symbolic in refs:
         named_as_run = _branch_name(ref).startswith("ace/")
@@ -128,8 +154,10 @@ def open_branch(store: Store, name: str, keys: Collection[str]) -> RunBranch:
     finished = {**in_head, **on_branch}
     # A branch that the user has just made for this run also has nothing that HEAD lacks.
     has_run = any(name.startswith("ace/") or key in keys for key in on_branch)
-    state = branch_state(store, git.resolve(f"refs/heads/{latest}"), store.read())
-    if has_run and latest != git.current_branch() and state.finished:
+    tip = git.resolve(f"refs/heads/{latest}")
+    if name.startswith("ace/") and store.reader.scopes_at(tip):
+        has_run = True
+    if has_run and latest != git.current_branch() and _is_finished(store, tip):
         return RunBranch(f"{name}-part{max(parts) + 1}", finished, latest)
     return RunBranch(latest, finished)
 

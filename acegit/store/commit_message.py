@@ -44,7 +44,7 @@ def inert(text: str) -> str:
     return _ACTIVE.sub("\\g<0>\u200b", calm)
 
 
-def commit_message(playbook: str, change: Change) -> str:
+def commit_message(playbook: str, change: Change, scope: str = "") -> str:
     subject = one_line(change.subject, _SUBJECT_WIDTH)
     cut = subject != one_line(change.subject, len(change.subject) + 1)
     paragraphs = [subject, change.subject.strip() if cut else "", change.body.strip()]
@@ -52,6 +52,7 @@ def commit_message(playbook: str, change: Change) -> str:
     record = change.record
     trailers = [f"Ace-Delta: {record.id}"] if record else []
     trailers += [f"Ace-Playbook: {playbook}"]
+    trailers += [f"Ace-Scope: {scope}"] if scope else []
     trailers += [f"Ace-Added: {i}" for i in list(record.added if record else ())[:MOST_TRAILERS]]
     trailers += [f"Ace-Model: {inert(one_line(change.model, 200))}"] if change.model else []
     return inert(text) + "\n\n" + "\n".join(trailers) + "\n"

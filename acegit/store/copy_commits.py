@@ -15,11 +15,12 @@ from acegit.store.branches import reviewed_deltas
 from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.git.objects import Edit, Item
-from acegit.store.read import ROOT, names_in
+from acegit.store.read import ROOT, SCOPES, names_in
+from acegit.store.scopes import scope_deltas
 from acegit.store.store import Store
 from acegit.text import LARGEST_DATA
 
-_LEDGER_FILE = re.compile(rf"{ROOT}/[^/]+/ledger/[^/]+\.json")
+_LEDGER_FILE = re.compile(rf"{ROOT}/[^/]+/(?:{SCOPES}/[^/]+/)?ledger/[^/]+\.json")
 _PLAYBOOK_FILE = re.compile(rf"{ROOT}/[\w./-]+")
 
 
@@ -66,7 +67,7 @@ def known_deltas(git: Git, *commits: str) -> set[str]:
     for commit in commits:
         for name in names_in(git, commit):
             store = Store(git, name)
-            known |= reviewed_deltas(store, store.read(commit))
+            known |= reviewed_deltas(store, store.read(commit)) | scope_deltas(store, commit)
     return known
 
 

@@ -61,7 +61,9 @@ class DeletedFiles:
     def _files(self, book: Snapshot) -> Files:
         known = self._memory()
         if book.commit not in known:
-            self._remember(book.commit, self._search(book, known))
+            # What went with a removed scope must not be saved again as rejected.
+            is_removed = book.scope and self._reader.is_removed(book.commit)
+            self._remember(book.commit, {} if is_removed else self._search(book.own, known))
         return known[book.commit]
 
     def carry(self, parent: str, child: str) -> None:
@@ -92,7 +94,8 @@ class DeletedFiles:
     def _search(self, book: Snapshot, known: dict[str, Files]) -> Files:
         since = next((c for c in reversed(known) if self._git.is_ancestor(c, book.commit)), None)
         span = [book.commit, f"^{since}"] if since else [book.commit]
-        found = batches(self._git, span, self._reader.folder, self._reader.moves(book.commit))
+        moves = self._reader.moves(book.commit)
+        found = batches(self._git, span, self._reader.folder, moves, book.scope)
         if since:
             found.append(Batch([], self._reader.edits_inside(since, book.commit)))
         files: Files = {}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from acegit.playbook.apply import require_bullet
+from acegit.playbook.apply import require_bullet, require_own
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.diff import Difference, diff
 from acegit.playbook.ledger import Record
@@ -72,6 +72,7 @@ def why(store: Store, bullet_id: str, rev: str = "HEAD") -> Explanation:
     """Explain a bullet, also one that is gone or is only on a run's branch."""
     bullet_id, branch = bullet_id.strip("[]").lower(), None
     book = store.read_with_rejections(rev)
+    require_own(book, bullet_id)
     found = _find(store, book, bullet_id)
     if found is None and (ref := _ref_with(store, book, bullet_id)):
         book, branch = store.read_with_rejections(ref), ref.split("/", 2)[2]

@@ -120,7 +120,7 @@ def index(store: Store, tip: str) -> list[IndexRow]:
         dropped = set(others.split())
         rows = [row for row in saved[1] if row[0] not in dropped]
         span.append(f"^{saved[0]}")
-    new = batches(git, span, store.folder, store.reader.moves(tip))
+    new = batches(git, span, store.folder, store.reader.moves(tip), store.key)
     rows[:0] = [row for batch in new for row in _rows(batch)]
     if not git.shallow:
         cache.put("commits", (tip, rows))
@@ -132,6 +132,8 @@ def _rows(batch: Batch) -> Iterable[IndexRow]:
         files: dict[str, FileChange] = dict.fromkeys(commit.adds, "added")
         if len(batch.commits) == 1:
             files = {edit.path: _file_change(edit) for edit in batch.edits}
+        if not files:
+            continue
         bullets = {
             path.removeprefix("bullets/").removesuffix(".yaml"): change
             for path, change in files.items()

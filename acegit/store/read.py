@@ -1,7 +1,8 @@
 """The read path: a git tree in, a snapshot out. It never looks at the work tree."""
 
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache, partial
 from importlib import resources
 
 from acegit.cache import Cache
@@ -10,6 +11,7 @@ from acegit.playbook.bullet import Bullet, Rejection
 from acegit.playbook.bullet_file import read_bullet, read_rejection
 from acegit.playbook.ledger import Fold, Ledger, Record, Totals
 from acegit.playbook.ledger_file import read_records, record_from, record_json
+from acegit.playbook.scope import is_scope_key
 from acegit.playbook.settings import Settings
 from acegit.playbook.settings_file import read_tree, settings_from
 from acegit.playbook.snapshot import Snapshot
@@ -25,6 +27,12 @@ from acegit.text import LARGEST_DATA, LARGEST_PLAYBOOK_FILE, decode, is_id
 ROOT = moves.ROOT
 SETTINGS_FILE = moves.SETTINGS_FILE
 PARTS = (SETTINGS_FILE, "bullets", "ledger", "rejected", "templates")
+LESSON_FOLDERS = ("bullets", "ledger", "rejected")
+# Release 0.1.0 reads only PARTS, so it cannot serve what lies in this folder.
+SCOPES = "scopes"
+SCOPE_NAME_FILE = "name.txt"
+REMOVED_FILE = "removed"
+"""A scope that has this file has no lessons, whatever a late merge puts beside it."""
 # A new record is dated after all others, and dates end with this year.
 LAST_YEAR = "9999"
 
@@ -64,15 +72,25 @@ def names_in(git: Git, tree: str) -> list[str]:
 
 
 class Reader:
-    def __init__(self, git: Git, name: str) -> None:
+    """Reads one layer without those below it: a playbook, or with a `scope` key one scope of it.
+
+    A scope exists wherever its playbook does, and has that playbook's settings and templates.
+    """
+
+    def __init__(self, git: Git, name: str, scope: str = "") -> None:
         self._git = git
         self._name = name
-        self.folder = f"{ROOT}/{name}"
-        self.cache = Cache(git.state, name)
+        self._scope = scope
+        self._home = f"{ROOT}/{name}"
+        self._inside = f"/{SCOPES}/{scope}" if scope else ""
+        self.folder = self._home + self._inside
+        self.cache = Cache(git.state, name + self._inside)
+        self._home_cache = Cache(git.state, name)
+        self._scopes = _ScopeReader(git, name)
         self._bullets = Folder(git, self.cache, BULLETS, self.folder)
         self._ledger = Folder(git, self.cache, LEDGER, self.folder)
         self._rejected = Folder(git, self.cache, _REJECTED, self.folder)
-        self._templates = Folder(git, self.cache, _TEMPLATES, self.folder)
+        self._templates = Folder(git, self._home_cache, _TEMPLATES, self._home)
         self._settings: dict[Item, Settings] = {}
         self._first_read = True
         self._located = "", self.folder
@@ -87,6 +105,22 @@ class Reader:
     def exists(self, commit: str) -> bool:
         return SETTINGS_FILE in self._top(commit)[1]
 
+    def settings_at(self, commit: str) -> Settings:
+        """Return the settings alone, or the defaults if they cannot be read."""
+        top = self._top(commit)[1]
+        return self._read_settings(top[SETTINGS_FILE])[0] if top else Settings()
+
+    def scopes_at(self, commit: str) -> dict[str, str]:
+        """Return the tree of each scope of the playbook, by key. Removed scopes are among them."""
+        folder = self.folder_at(commit).removesuffix(self._inside)
+        return _scope_trees(self._git, commit, folder)
+
+    def is_removed(self, commit: str) -> bool:
+        return bool(self._scope) and REMOVED_FILE in self._top(commit)[1]
+
+    def is_named(self, commit: str) -> bool:
+        return SCOPE_NAME_FILE in self._top(commit)[1]
+
     def folder_at(self, commit: str) -> str:
         """Return the playbook's folder at a commit, which may be older than a `git mv`."""
         known, folder = self._located
@@ -95,7 +129,7 @@ class Reader:
     def moves(self, commit: str) -> list[Move]:
         """Return the playbook's renames, newest first: up to HEAD, if the commit is before one."""
         tip = commit if self.folder_at(commit) == self.folder else self._git.find("HEAD")
-        return self._moves_to(tip)
+        return [Move(move.commit, move.old + self._inside) for move in self._moves_to(tip)]
 
     def folders(self, commit: str) -> list[str]:
         """Return every folder that the playbook has had, newest first."""
@@ -119,13 +153,15 @@ class Reader:
         if old == new or not (self.exists(before) and self.exists(after)):
             folder = new if self.exists(after) else old
             return objects.inside(folder, objects.edits(self._git, before, after, f"{folder}/"))
-        return objects.edits(self._git, f"{before}:{old}", f"{after}:{new}")
+        return objects.folder_edits(self._git, f"{before}:{old}", f"{after}:{new}")
 
     def inspect(self, commit: str) -> tuple[Snapshot, list[InputError]]:
         """Return what can be read, and what is wrong with the rest. It also takes a tree."""
         folder, top = self._top(commit)
         if SETTINGS_FILE not in top:
             raise AcegitError(f"there is no playbook {self._name} at {commit[:12]}")
+        if self._scope and REMOVED_FILE in top:
+            top = {name: item for name, item in top.items() if name not in LESSON_FOLDERS}
         if self._git.partial:
             paths = (f"{folder}/{part}" for part in PARTS)
             objects.fetch_missing(self._git, objects.missing_under(self._git, commit, paths))
@@ -144,6 +180,8 @@ class Reader:
             ledger,
             {rejection.bullet.id: rejection for rejection in rejected.values.values()},
             {**package_templates(), **templates.values},
+            scope=self._scope,
+            scopes=None if self._scope else self._scopes.at(commit, folder, _tree(top, SCOPES)),
         )
         return book, problems
 
@@ -165,21 +203,25 @@ class Reader:
 
     def _top(self, commit: str) -> tuple[str, dict[str, Item]]:
         """Return the playbook's folder and what is directly in it: nothing, if it is not there."""
-        for folder in self._candidates():
-            inside = objects.listing(self._git, commit, f"{folder}/")
-            if f"{folder}/{SETTINGS_FILE}" in inside:
+        for home in self._candidates():
+            folder = home + self._inside
+            shared = [f"{home}/{SETTINGS_FILE}", f"{home}/templates"] if self._scope else []
+            inside = objects.listing(self._git, commit, f"{folder}/", *shared)
+            for part in (SETTINGS_FILE, "templates") if self._scope else ():
+                inside.pop(f"{folder}/{part}", None)
+            if f"{home}/{SETTINGS_FILE}" in inside:
                 self._located = commit, folder
                 return folder, {path.rpartition("/")[2]: item for path, item in inside.items()}
         return self.folder, {}
 
     def _candidates(self) -> Iterator[str]:
-        yield self.folder
+        yield self._home
         yield from (move.old for move in self._moves_to(self._git.find("HEAD")))
 
     def _moves_to(self, tip: str | None) -> list[Move]:
         known, found = self._moves
         if tip and tip != known:
-            found = find_moves(self._git, self.cache, self.folder, tip)
+            found = find_moves(self._git, self._home_cache, self._home, tip)
             self._moves = tip, found
         return found
 
@@ -187,11 +229,11 @@ class Reader:
         if item in self._settings:
             return self._settings[item], []
         # The parsed YAML is cached, so that a `render` need not import the parser.
-        saved = self.cache.get("settings-yaml")
+        saved = self._home_cache.get("settings-yaml")
         if saved and Item(*saved[0]) == item:
             self._settings[item] = settings_from(node_from(saved[1]))
             return self._settings[item], []
-        found = parse_files(self._git, _SETTINGS, self.folder, {SETTINGS_FILE: item})
+        found = parse_files(self._git, _SETTINGS, self._home, {SETTINGS_FILE: item})
         if found.problems:
             return Settings(), list(found.problems.values())
         tree = found.values[SETTINGS_FILE]
@@ -199,7 +241,7 @@ class Reader:
             self._settings[item] = settings_from(tree)
         except InputError as error:
             return Settings(), [error]
-        self.cache.put("settings-yaml", (item, tree))
+        self._home_cache.put("settings-yaml", (item, tree))
         return self._settings[item], []
 
     def _read_ledger(self, tree: str | None) -> tuple[Ledger, Mapping[str, InputError]]:
@@ -220,6 +262,47 @@ class Reader:
             rows = [(*key, *counts) for key, counts in ledger.totals.votes.items()]
             self.cache.put("counts", (tree, rows, ledger.totals.folds))
         return ledger, contents.problems
+
+
+class _ScopeReader:
+    """Reads a scope's lessons when they are first asked for, and again only if they change."""
+
+    def __init__(self, git: Git, name: str) -> None:
+        self._git = git
+        self._name = name
+        self._read: dict[str, tuple[str, Snapshot | InputError]] = {}
+        """By key, the tree that was last read and what it held."""
+
+    def at(
+        self, commit: str, folder: str, tree: str | None
+    ) -> Callable[[str], Snapshot | None] | None:
+        """Return the function that a snapshot of this commit holds as `scopes`."""
+        if tree is None:
+            self._read = {}
+            return None
+        trees = cache(partial(_scope_trees, self._git, commit, folder))
+        return lambda key: self._lessons(commit, key, trees().get(key))
+
+    def _lessons(self, commit: str, key: str, tree: str | None) -> Snapshot | None:
+        if tree is None:
+            return None
+        known, found = self._read.get(key, ("", None))
+        if found is None or known != tree:
+            book, problems = Reader(self._git, self._name, key).inspect(commit)
+            found = problems[0] if problems else replace(book, templates={})
+            self._read[key] = tree, found
+        if isinstance(found, InputError):
+            raise InputError(*found.args)
+        return found
+
+
+def _scope_trees(git: Git, commit: str, folder: str) -> dict[str, str]:
+    trees = {}
+    for path, item in objects.listing(git, commit, f"{folder}/{SCOPES}/").items():
+        key = path.rpartition("/")[2]
+        if item.mode == objects.TREE and is_scope_key(key):
+            trees[key] = item.id
+    return trees
 
 
 def _tree(top: Mapping[str, Item], name: str) -> str | None:

@@ -14,14 +14,16 @@ from acegit.playbook.bullet_file import write_bullet, write_rejection
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.ledger import Record
 from acegit.playbook.ledger_file import write_record
+from acegit.playbook.scope import LONGEST_SCOPE, Scope
 from acegit.playbook.snapshot import Snapshot
 from acegit.store import rejections
 from acegit.store.commit_message import commit_message
 from acegit.store.deleted import DeletedFiles
 from acegit.store.git import objects, refs
 from acegit.store.git.command import Git
-from acegit.store.read import LAST_YEAR, ROOT, Reader, names_in
-from acegit.text import LARGEST_PLAYBOOK_FILE, is_id
+from acegit.store.layers import Bases
+from acegit.store.read import LAST_YEAR, ROOT, SCOPE_NAME_FILE, SETTINGS_FILE, Reader, names_in
+from acegit.text import LARGEST_PLAYBOOK_FILE, is_id, one_line
 
 Plan = Callable[[Snapshot, Stamp], Change | None]
 SHALLOW_WARNING = (
@@ -30,16 +32,31 @@ SHALLOW_WARNING = (
 )
 
 
+class ScopeRemoved(AcegitError):
+    """A write to a scope that was removed."""
+
+
 class Committed(NamedTuple):
     commit: str
     change: Change
 
 
 class Store:
-    def __init__(self, git: Git, name: str) -> None:
+    """Reads a playbook with the layers below it, and writes to the playbook alone.
+
+    The store that `scoped` returns does the same for one scope.
+    """
+
+    def __init__(
+        self, git: Git, name: str, scope: Scope | None = None, shared: "Store | None" = None
+    ) -> None:
         self.git = git
         self.name = name
-        self.reader = Reader(git, name)
+        self.scope = scope
+        self.key = scope.key if scope else ""
+        self._shared = shared or (Store(git, name) if scope else None)
+        self._bases = Bases(git)
+        self.reader = Reader(git, name, self.key)
         self.folder = self.reader.folder
         self.deleted = DeletedFiles(git, self.reader)
         self._last: Snapshot | None = None
@@ -59,21 +76,39 @@ class Store:
         problem = f"there is no playbook {name}{at}" if name else "there are several playbooks"
         raise AcegitError(f"{problem}; name one (-p in a command): {', '.join(names)}")
 
+    @property
+    def shared(self) -> "Store":
+        """The store of the playbook itself, without a scope."""
+        return self._shared or self
+
+    def scoped(self, scope: Scope | str | None) -> "Store":
+        """Return the store of a scope, which need have no lessons yet. None gives this store."""
+        if scope is None:
+            return self
+        if not isinstance(scope, Scope):
+            scope = Scope.named(scope)
+        return Store(self.git, self.name, scope, self.shared)
+
     def read(self, rev: str = "HEAD") -> Snapshot:
         last = self._last
         commit = rev if last and rev == last.commit else self.git.resolve(rev)
         if last is None or last.commit != commit:
-            last = self._last = self.reader.read(commit)
+            last = self._last = self._on_its_layers(self.reader.read(commit))
         return last
+
+    def _on_its_layers(self, own: Snapshot) -> Snapshot:
+        if self.scope:
+            return self.shared.read(own.commit).under_scope(own)
+        return own.on_top_of(self._bases.of(own))
 
     def read_with_rejections(self, rev: str = "HEAD") -> Snapshot:
         """Read a revision with all that a person removed or unfolded, if only in history."""
         book = self.read(rev)
         lost = self.deleted.at(book)
         reason = partial(self.deleted.reason, book)
-        found = rejections.deleted(book, lost.bullets, reason)
-        found |= rejections.reverted(book, *lost, reason)
-        apart = rejections.unfolded(book, lost.records)
+        found = rejections.deleted(book.own, lost.bullets, reason)
+        found |= rejections.reverted(book.own, *lost, reason)
+        apart = rejections.unfolded(book.own, lost.records)
         if not found and not apart:
             return book
         ledger = book.ledger.plus(Record("", "", apart=apart)) if apart else book.ledger
@@ -101,8 +136,10 @@ class Store:
         return self._build_all([plan], parent)[0]
 
     def _build_all(self, plans: Sequence[Plan], parent: str) -> list[Committed | None]:
+        from acegit.playbook.apply import require_own
+
         book = self.read_with_rejections(parent)
-        stored = self.read(parent)
+        stored = self.read(parent).own
         latest = self._next_time(book)
         changes: dict[int, Change] = {}
         steps = []
@@ -113,12 +150,15 @@ class Store:
             change = plan(book, stamp)
             if change is None:
                 continue
+            for bullet_id in change.bullets:
+                require_own(book, bullet_id)
             if not changes:
-                change = self._with_history(change, stored)
+                change = self._with_history(self._for_scope(change, stored), stored)
             change = self._redacted(change, book)
             changes[index] = change
             latest = stamp.at()
-            steps.append((commit_message(self.name, change), self._files(change, stored)))
+            message = commit_message(self.name, change, self.key)
+            steps.append((message, self._files(change, stored)))
         if not steps:
             return [None] * len(plans)
         commits = dict(zip(changes, objects.build_chain(self.git, parent, steps), strict=True))
@@ -136,6 +176,7 @@ class Store:
 
         require_writable(self.git, (self._last or self.read()).commit)
         self._next_time(self._last or self.read())
+        self.require_not_removed("HEAD")
 
     def _next_time(self, book: Snapshot) -> str:
         """Return the time that a new record must come after, or raise if none can."""
@@ -152,6 +193,29 @@ class Store:
         status = ("--no-optional-locks", "status", "--porcelain", "--no-renames", "-unormal", "--")
         paths = (f"{self.folder}/{part}" for part in parts)
         return bool(self.git.root and self.git.try_run(*status, *paths))
+
+    def require_not_removed(self, commit: str) -> None:
+        """Raise if this is the store of a scope that was removed."""
+        if self.scope and self.reader.is_removed(commit):
+            raise ScopeRemoved(
+                "this scope was removed, so nothing is stored for it; "
+                "`git revert` of the removal brings it back"
+            )
+
+    def _for_scope(self, change: Change, stored: Snapshot) -> Change:
+        """Refuse what a scope cannot hold, and write its name with its first change."""
+        from acegit.playbook.redact import Redactor
+
+        if self.scope is None:
+            return change
+        self.require_not_removed(stored.commit)
+        if SETTINGS_FILE in change.files:
+            raise AcegitError("a scope has no settings of its own; run this without a scope")
+        if not self.scope.name or self.reader.is_named(stored.commit):
+            return change
+        # Only a label for people: the folder's name finds the scope, also if this is masked.
+        label = one_line(Redactor.of(stored.settings).text(self.scope.name), LONGEST_SCOPE)
+        return replace(change, files={**change.files, SCOPE_NAME_FILE: f"{label}\n".encode()})
 
     def _with_history(self, change: Change, stored: Snapshot) -> Change:
         """Save what only history knows, so that a shallow clone knows it too."""

@@ -45,6 +45,13 @@ def edits(git: Git, before: str, after: str, *paths: str, deep: bool = True) -> 
     return [edit for _, found in _raw_edits(raw) for edit in found]
 
 
+def folder_edits(git: Git, before: str, after: str) -> list[Edit]:
+    """Compare two folders, each named as `commit:path`. One that is absent counts as empty."""
+    empty = git.run("hash-object", "-t", "tree", "--stdin").decode().strip()
+    old, new = find_all(git, [before, after])
+    return edits(git, old or empty, new or empty)
+
+
 def commit_edits(git: Git, commits: Iterable[str], *paths: str) -> list[tuple[str, list[Edit]]]:
     """Return what each commit did under `paths`. `"commit other"` compares those two."""
     lines = "".join(f"{commit}\n" for commit in commits).encode()

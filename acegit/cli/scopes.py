@@ -1,0 +1,54 @@
+"""`acegit scopes`."""
+
+import click
+
+from acegit.cli.common import CliContext, json_option, note, pass_cli, rev_option, say, say_json
+from acegit.store.git.command import Git
+from acegit.store.read import names_in
+from acegit.store.scopes import label, remove, scopes_at
+from acegit.store.store import Store
+from acegit.text import counted
+
+
+@click.group("scopes")
+def command() -> None:
+    """The customers or tenants that have lessons of their own."""
+
+
+@command.command("list")
+@rev_option
+@json_option
+@pass_cli
+def list_command(cli: CliContext, rev: str, as_json: bool) -> None:
+    """List the playbook's scopes, each with its folder."""
+    store = cli.store(rev)
+    scopes = scopes_at(store, store.git.resolve(rev))
+    if as_json:
+        say_json([{"name": scope.name, "folder": store.scoped(scope).folder} for scope in scopes])
+        return
+    for scope in scopes:
+        say(f"{store.scoped(scope).folder}  {label(scope)}")
+    if not scopes:
+        note(f"{store.name} has no scopes yet.")
+
+
+@command.command("remove")
+@click.argument("name")
+@pass_cli
+def remove_command(cli: CliContext, name: str) -> None:
+    """Remove a customer: delete the scope NAME, and keep it from being learned again.
+
+    It is removed from every playbook, unless -p names one. Git's history still holds its lessons.
+    """
+    git = Git.open(cli.directory)
+    stores = [Store(git, one) for one in names_in(git, git.resolve("HEAD"))]
+    if cli.playbook or not stores:
+        stores = [cli.store()]
+    done = remove(stores, name)
+    if done.commit:
+        say(f"{done.commit[:12]} Removed the scope from {', '.join(done.playbooks)}")
+    else:
+        note("That scope is removed already.")
+    if done.branches:
+        holders = f"{counted(len(done.branches), 'unmerged ref')}: {', '.join(done.branches)}"
+        note(f"note: its lessons are also on {holders}. No merge will serve them.")
