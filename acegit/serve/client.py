@@ -104,8 +104,8 @@ class ServedPlaybook:
     def is_loaded(self) -> bool:
         return True
 
-    def send(self, parts: Sequence[Part]) -> None:
-        self._post([part.model_dump_json(exclude_none=True).encode() for part in parts])
+    def send(self, parts: Sequence[Part]) -> int:
+        return self._post([part.model_dump_json(exclude_none=True).encode() for part in parts])
 
     def wake(self) -> None:
         """Do nothing: the service learns by itself."""
@@ -117,8 +117,8 @@ class ServedPlaybook:
     def close(self) -> None:
         self._closed.set()
 
-    def _post(self, parts: Sequence[bytes]) -> None:
-        """Send a batch. If it is too large or refused, send its halves."""
+    def _post(self, parts: Sequence[bytes]) -> int:
+        """Send a batch. If it is refused, send its halves. Return how many parts are lost."""
         body = b"[" + b",".join(parts) + b"]"
         problem = f"it has more than {LARGEST_BODY:,} bytes"
         if len(body) <= LARGEST_BODY:
@@ -129,12 +129,12 @@ class ServedPlaybook:
                     raise
                 problem = str(error)
             else:
-                return
+                return 0
         if len(parts) == 1:
             _LOG.warning("a part of an episode is dropped: %s", problem)
-            return
-        self._post(parts[: len(parts) // 2])
-        self._post(parts[len(parts) // 2 :])
+            return 1
+        half = len(parts) // 2
+        return self._post(parts[:half]) + self._post(parts[half:])
 
     def _follow(self) -> None:
         is_failing = False

@@ -48,8 +48,9 @@ class ClonedPlaybook:
     def is_loaded(self) -> bool:
         return self._follower.is_current()
 
-    def send(self, parts: Sequence[Part]) -> None:
+    def send(self, parts: Sequence[Part]) -> int:
         Episodes(self._database).add(self._store.name, parts)
+        return 0
 
     def wake(self) -> None:
         if self._models is None:

@@ -12,6 +12,7 @@ KEEP_DAYS = 30
 SETTLE_SECONDS = 2.0
 """Learning waits this long after an episode's last part: a comment often follows a thumb."""
 _ROWS_AT_ONCE = 1000
+_UNJOINED = "rated IS NOT NULL AND (playbook IS NULL OR traced IS NULL)"
 
 # Times are seconds since 1970. A part that has not arrived has NULL in its columns.
 TABLES = (
@@ -47,6 +48,9 @@ TABLES = (
     )""",
     "CREATE INDEX IF NOT EXISTS episodes_by_age ON episodes (created)",
     "CREATE INDEX IF NOT EXISTS episodes_due ON episodes (playbook, due) WHERE due IS NOT NULL",
+    "CREATE INDEX IF NOT EXISTS episodes_by_user ON episodes (user_id) WHERE user_id IS NOT NULL",
+    "CREATE INDEX IF NOT EXISTS episodes_by_scope ON episodes (scope) WHERE scope IS NOT NULL",
+    f"CREATE INDEX IF NOT EXISTS episodes_unjoined ON episodes (rated) WHERE {_UNJOINED}",
     """CREATE TABLE IF NOT EXISTS spans (
         trace_id TEXT NOT NULL,
         span_id TEXT NOT NULL,
@@ -125,6 +129,12 @@ class Episodes:
         found = Episode._make(row)
         shown = row[Episode._fields.index("bullets")] or ""
         return found._replace(deleted=bool(found.deleted), bullets=tuple(shown.split()))
+
+    def count_unjoined(self) -> int:
+        """Count the episodes whose feedback cannot be learned, for lack of a start or a trace."""
+        with self.database.transaction() as db:
+            (count,) = db.execute(f"SELECT count(*) FROM episodes WHERE {_UNJOINED}").fetchone()
+        return int(count)
 
     def delete(
         self, *, episode: str | None = None, user: str | None = None, scope: str | None = None

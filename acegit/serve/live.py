@@ -68,7 +68,8 @@ class _Playbook(Protocol):
     def is_loaded(self) -> bool:
         """Whether `offer` would return at once."""
 
-    def send(self, parts: Sequence[Part]) -> None: ...
+    def send(self, parts: Sequence[Part]) -> int:
+        """Store the parts, and return how many of them were refused."""
 
     def wake(self) -> None:
         """Have the stored episodes learned."""
@@ -262,13 +263,16 @@ class Live:
         await asyncio.to_thread(self.feedback, episode, score=score, feedback=feedback)
 
     def flush(self, timeout: float | None = None) -> bool:
-        """Wait until all that this process has said so far is stored, and return whether it is."""
+        """Wait until all that this process has said so far is stored.
+
+        Returns False after `timeout` seconds, or if something was dropped since the last call.
+        """
         return self._outbox().flush(timeout)
 
     def wait(self, timeout: float | None = None) -> Backlog:
         """Wait until every queued outcome is learned or has failed, and return what is left."""
         start = time.monotonic()
-        if not self.flush(timeout):
+        if not self.flush(timeout) and len(self._outbox()):
             return Backlog(0, len(self._outbox()), self._outbox().error or "it is not sent yet")
         self._playbook.wake()
         while True:

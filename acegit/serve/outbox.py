@@ -12,7 +12,7 @@ from weakref import WeakSet
 from acegit.errors import AcegitError
 from acegit.serve.parts import Part
 
-MOST_PARTS = 100_000
+MOST_PARTS = 50_000
 MOST_CHARACTERS = 100_000_000
 _BATCH = 500
 _GATHER_SECONDS = 0.1
@@ -24,12 +24,14 @@ _LOG = logging.getLogger("acegit")
 class Outbox:
     """One process's parts. If there are too many, the newest are dropped, with a warning."""
 
-    def __init__(self, send: Callable[[Sequence[Part]], None]) -> None:
-        """`send` stores a batch, or raises AcegitError. It may get a part again."""
+    def __init__(self, send: Callable[[Sequence[Part]], int]) -> None:
+        """`send` stores a batch and returns how many parts were refused, or raises AcegitError."""
         self._send = send
         self._parts: deque[tuple[Part, int]] = deque()
         self._characters = 0
-        self._added = self._delivered = self._dropped = 0
+        self._added = self._delivered = 0
+        self._dropped = 0
+        """Since the last flush."""
         self._changed = threading.Condition()
         self._sending = threading.Lock()
         self._thread: threading.Thread | None = None
@@ -64,23 +66,28 @@ class Outbox:
                 with self._changed:
                     count = min(len(self._parts), _BATCH)
                     batch = [self._parts[index] for index in range(count)]
-                self._send([part for part, _ in batch])
+                refused = self._send([part for part, _ in batch])
                 with self._changed:
                     for _, size in batch:
                         self._parts.popleft()
                         self._characters -= size
                     self._delivered += count
+                    self._dropped += refused
                     self._changed.notify_all()
 
     def flush(self, timeout: float | None) -> bool:
-        """Wait until what waits now is delivered, and return whether it was."""
+        """Wait until what waits now is delivered, and return whether nothing is late or lost."""
         with self._changed:
             goal = self._added
-            return self._changed.wait_for(lambda: self._delivered >= goal, timeout)
+            is_delivered = self._changed.wait_for(lambda: self._delivered >= goal, timeout)
+            dropped = self._dropped
+            self._dropped = 0
+        return is_delivered and not dropped
 
     def close(self) -> None:
         """Give what waits a few seconds to leave."""
-        if not self.flush(_SECONDS_AT_EXIT):
+        self.flush(_SECONDS_AT_EXIT)
+        if self._parts:
             _LOG.warning("%s parts of episodes were not stored: %s", len(self), self.error)
 
     def _run(self) -> None:

@@ -80,4 +80,9 @@ class _State(Collector):
             done.add_metric([name, "learned"], totals["learned"])
             done.add_metric([name, "skipped"], totals["skipped"])
             tokens.add_metric([name], totals["tokens"])
-        return [backlog, done, tokens]
+        unjoined = GaugeMetricFamily(
+            "acegit_unjoined_feedback",
+            "Episodes with feedback, but without a start or a trace.",
+            self._service.episodes.count_unjoined(),
+        )
+        return [backlog, done, tokens, unjoined]

@@ -32,6 +32,7 @@ class Postgres:
             raise DatabaseError("the database's address is not a valid postgresql:// URL") from None
         except psycopg.Error as error:
             raise _unusable(error) from None
+        self._url = url
         self._pool = ConnectionPool(
             url,
             kwargs={"connect_timeout": _SECONDS_TO_CONNECT},
@@ -55,12 +56,15 @@ class Postgres:
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
-        with self.transaction() as db:
-            query = "SELECT pg_try_advisory_xact_lock(hashtextextended(?, 0))"
-            (is_ours,) = db.execute(query, (f"acegit {name}",)).fetchone()
-            if not is_ours:
-                raise Busy
-            yield
+        # Not from the pool, which the requests need. A transaction's lock works behind PgBouncer.
+        query = "SELECT pg_try_advisory_xact_lock(hashtextextended(%s || current_schema(), 0))"
+        try:
+            with psycopg.connect(self._url, connect_timeout=_SECONDS_TO_CONNECT) as connection:
+                if connection.execute(query, (f"acegit {name} ",)).fetchall() != [(True,)]:
+                    raise Busy
+                yield
+        except psycopg.Error as error:
+            raise _unusable(error) from None
 
     def scrub(self) -> None:
         """Do nothing: vacuuming and backups are up to the server's owner."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header, HTTPException, Path, Query, Request, Response
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from acegit.playbook import context
@@ -51,6 +52,7 @@ class Status(BaseModel):
     error: str | None = Field(description="Why one of them is put off.")
     learned: int
     skipped: int = Field(description="Episodes left out at random, because too many waited.")
+    unjoined: int = Field(description="Episodes with feedback, but without a start or a trace.")
     tokens_today: int
     branch: str | None = Field(description="The remote's branch that waits for review.")
     pull_request: str | None
@@ -69,17 +71,19 @@ def served(request: Request, name: str) -> Served:
     return playbooks[name]
 
 
-@router.post("/playbooks/{name}/episodes")
-def start_episode(request: Request, name: str, asked: EpisodeRequest) -> StartedEpisode:
+@router.post("/playbooks/{name}/episodes", response_model=StartedEpisode)
+def start_episode(request: Request, name: str, asked: EpisodeRequest) -> Response:
     """Return the context for a task, and record which commit and bullets it has."""
     playbook = served(request, name)
     episodes = service_of(request).episodes
     shown = choose(playbook.offer, asked)
     if not episodes.add(name, [start_of(asked, shown, time.time())]):
         shown = _shown_before(playbook, asked, _episode(request, asked.id))
-    return StartedEpisode.model_construct(
+    # As a `Response`, which FastAPI sends without checking it again in another thread.
+    reply = StartedEpisode.model_construct(
         id=asked.id, context=shown.text, commit=shown.commit, bullets=shown.bullets
     )
+    return Response(to_json(reply), media_type="application/json")
 
 
 @router.put("/episodes/{id}/trace", status_code=204)
@@ -179,6 +183,7 @@ def get_status(request: Request, name: str) -> Status:
         **playbook.queue.backlog()._asdict(),
         learned=totals["learned"],
         skipped=totals["skipped"],
+        unjoined=service_of(request).episodes.count_unjoined(),
         tokens_today=playbook.queue.totals_today()["tokens"],
         branch=branch,
         pull_request=url,

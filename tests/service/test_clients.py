@@ -76,6 +76,19 @@ def test_the_agent_outlives_the_service_and_its_reports_arrive_later(repo, serve
         assert (stored["commit"], stored["score"], stored["output"][0]) == (repo.head, 1, "B")
 
 
+def test_flush_tells_of_a_part_that_was_dropped(serve, monkeypatch, caplog):
+    service = serve(learn=False)
+    with closing(Live(service.url, "demo")) as live:
+        monkeypatch.setattr("acegit.serve.client.LARGEST_BODY", 1000)
+        live.report("Q", "A" * 1000, episode="e", score=1)
+        assert [live.flush(60), live.flush(60)] == [False, True]
+        assert service.call("GET", "/episodes/e")["score"] == 1
+        monkeypatch.setattr("acegit.serve.outbox.MOST_PARTS", 0)
+        assert live.context().commit
+        assert not live.flush(60)
+    assert caplog.text.count("dropped") == 2
+
+
 FORKING = """
 import os, sys
 from acegit import Live

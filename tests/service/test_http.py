@@ -21,6 +21,8 @@ def test_late_feedback_becomes_a_lesson_and_the_episode_stays_out_of_git(repo, s
     assert (stored["user"], stored["score"], stored["output"]) == ("7", 0, "No, Zebediah.")
     assert texts(repo, *review_branches(repo)) == ["Check the date.", "Mind lesson-1."]
     assert b"Zebediah" not in everything_in_git(repo)
+    service.call("PUT", "/episodes/mistyped/feedback", score=1)
+    assert service.status()["unjoined"] == 1
     metrics = service.request("GET", "/metrics").text
     assert 'acegit_episodes_total{playbook="demo",result="learned"} 1.0' in metrics
     assert 'route="/v1/episodes/{id}/trace",status="204"} 2.0' in metrics
