@@ -557,6 +557,7 @@ class Playbook:
         calls: int | None = None,
         dry_run: bool = False,
         rev: str | None = None,
+        url: str | None = None,
         **keywords: Any,
     ) -> ShrinkResult | None:
         """Find a small playbook that scores as well, and retire the rest on a new branch.
@@ -565,12 +566,14 @@ class Playbook:
             budget: Fit into this many tokens, even if the score falls.
             calls: Stop after attempting this many tasks. The same call again resumes.
             dry_run: Only log the cost, and return None.
+            url: The service that has measured the bullets in production, if it is not this clone.
 
         Raises:
             AcegitError: The branch exists, or the score on held-out rows falls beyond noise.
         """
         from acegit.evaluate.shrink import ShrinkRequest, shrink
         from acegit.evaluate.trials import Trials
+        from acegit.serve.production import production_of
 
         _check_budget(budget)
         asked = ShrinkRequest(branch, budget, calls, dry_run)
@@ -578,7 +581,8 @@ class Playbook:
         tasks = _uncached_task_options(keywords)
         book = store.read(self._rev(rev))
         setup = tasks.setup(store, book, data)
-        return shrink(store, book, setup, Trials(setup.harness), asked, {}, tasks.notify)
+        production = production_of(store, url).worth_in(book)
+        return shrink(store, book, setup, Trials(setup.harness), asked, production, tasks.notify)
 
     @public
     def scopes(self) -> list[str]:

@@ -66,6 +66,7 @@ _TOPICS = {
     "Review": {
         "review": ("review", "Write the review of a change, in Markdown."),
         "propose": ("review", "Push a branch and open its pull request."),
+        "rollout": ("rollout", "Try a branch on a share of the real traffic."),
         "revise": ("review", "Change a bullet as a comment asks."),
         "hooks": ("setup", "Install the git hooks."),
         "ci": ("ci", "Write the CI workflows."),

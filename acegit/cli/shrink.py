@@ -7,9 +7,11 @@ from acegit.cli.common import CliContext, json_option, note, pass_cli, rev_optio
 from acegit.cli.measuring import command_line, counting
 from acegit.cli.options import command_with
 from acegit.cli.progress import cost_line, tell
+from acegit.cli.url import url_option
 from acegit.evaluate.shrink import ShrinkRequest, ShrinkResult, shrink
 from acegit.evaluate.tasks import TaskOptions
 from acegit.playbook.snapshot import Snapshot
+from acegit.serve.production import production_of
 from acegit.text import counted, one_line
 
 _MOST_LISTED = 10
@@ -34,6 +36,7 @@ _MOST_LISTED = 10
 )
 @click.option("--dry-run", is_flag=True, help="Only state the cost.")
 @rev_option
+@url_option
 @json_option
 @pass_cli
 def command(
@@ -44,6 +47,7 @@ def command(
     calls: int | None,
     dry_run: bool,
     rev: str,
+    url: str | None,
     as_json: bool,
     tasks: TaskOptions,
 ) -> None:
@@ -56,9 +60,10 @@ def command(
     store = cli.reading(rev)
     book = store.read(rev)
     setup = tasks.setup(store, book, data)
+    production = production_of(store, url).worth_in(book)
     asked = ShrinkRequest(branch, budget, calls, dry_run)
     with counting(setup) as trials:
-        result = shrink(store, book, setup, trials, asked, {}, tell)
+        result = shrink(store, book, setup, trials, asked, production, tell)
     if result is None:
         return
     if as_json:

@@ -12,6 +12,7 @@ from acegit.cli.common import (
     say_json,
     scope_option,
 )
+from acegit.cli.url import url_option
 from acegit.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -25,19 +26,25 @@ _MOST_REASONING = 14
 @click.command("why")
 @click.argument("bullet_id", metavar="ID")
 @rev_option
+@url_option
 @json_option
 @scope_option
 @pass_cli
-def command(cli: CliContext, bullet_id: str, rev: str, as_json: bool) -> None:
+def command(cli: CliContext, bullet_id: str, rev: str, url: str | None, as_json: bool) -> None:
     """Show a bullet's example, sources and evidence, and its reasoning, edits, folds and votes.
 
     It also finds a bullet that is gone, or that is only on a run's branch.
     """
+    from acegit.rollout.production import text_key
+    from acegit.serve.production import production_of
     from acegit.store.explain import why
 
-    story = why(cli.reading(rev), bullet_id, rev)
+    store = cli.reading(rev)
+    story = why(store, bullet_id, rev)
+    worth = production_of(store, url).worth.get(text_key(story.id, story.content))
     if as_json:
-        return say_json(asdict(story))
+        measured = {"production": worth._asdict()} if worth else {}
+        return say_json(asdict(story) | measured)
     status = f"{story.status} on {story.branch}" if story.branch else story.status
     counts = f"helpful={story.helpful} harmful={story.harmful}"
     lines = [f"[{story.id}] {counts}, in {story.section}, {status}", *_indent(story.content)]
@@ -46,6 +53,8 @@ def command(cli: CliContext, bullet_id: str, rev: str, as_json: bool) -> None:
     sources = "; ".join([*story.sources[:_MOST_SOURCES], *[f"and {more} more"] * (more > 0)])
     facts = [("Rejected", story.reason), ("Why", story.why), ("Sources", sources)]
     facts += [("Evidence", evidence) for evidence in story.evidence]
+    if worth:
+        facts.append(("Effect in production", str(worth)))
     shown = [f"{label}: {text}" for label, text in facts if text]
     lines += ["", *shown] if shown else []
     for event in story.events:

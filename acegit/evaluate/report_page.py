@@ -8,6 +8,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from importlib.resources import files
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -16,9 +17,12 @@ from jinja2 import Environment, StrictUndefined
 
 from acegit.errors import AcegitError
 from acegit.evaluate.effects import Effect
+from acegit.evaluate.stats import interval_of_mean
 from acegit.playbook.bullet import Entry
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
+from acegit.rollout.production import DailyScore, Production
+from acegit.rollout.state import Rollout, sentences
 from acegit.text import count_tokens, one_line, printable
 
 
@@ -52,6 +56,7 @@ class ReportData(NamedTuple):
     """A title, and by commit the score, its interval and its count of samples."""
     rows: Sequence[BulletRow]
     effects_title: str
+    production: Production = Production()
 
 
 class Assets(NamedTuple):
@@ -69,8 +74,11 @@ def page(overview: ReportData, assets: Assets) -> str:
         "commits": len(overview.timeline),
     }
     effects = [row.effect for row in overview.rows if row.effect]
-    if effects:
-        figures["proven harmful"] = sum(effect.harmful for effect in effects)
+    worth = overview.production.worth_in(book)
+    if effects or worth:
+        harmful = {effect.id for effect in effects if effect.harmful}
+        harmful.update(i for i in worth if worth[i].verdict == "worse")
+        figures["proven harmful"] = len(harmful)
     figures["rejected"] = len(book.turned_down)
     data = json.dumps(_data(overview), separators=(",", ":"))
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(assets.page)
@@ -97,13 +105,20 @@ def _data(overview: ReportData) -> dict[str, object]:
     # One import or one delta gives many bullets the same reasoning, so each is stored once.
     reasonings: dict[str, int] = {}
     bullets = []
+    worth = overview.production.worth_in(book)
     for row in overview.rows:
         reasoning = reasonings.setdefault(row.reasoning, len(reasonings))
-        bullets.append(_bullet(row) | {"reasoning": reasoning})
+        fields = _bullet(row) | {"reasoning": reasoning}
+        measured = worth.get(row.entry.id)
+        if measured:
+            fields.update(production=measured.effect, worth=measured._asdict())
+        bullets.append(fields)
     return {
         "commits": [_commit(point) for point in overview.timeline],
         "series": series,
         "training": [r.score for r in book.ledger.records if r.sample and r.score is not None],
+        "served": [_daily_score(day) for day in overview.production.scores],
+        "rollouts": [_rollout(rollout) for rollout in overview.production.rollouts],
         "reasonings": list(map(printable, reasonings)),
         "effectsTitle": printable(overview.effects_title),
         "bullets": bullets,
@@ -111,6 +126,22 @@ def _data(overview: ReportData) -> dict[str, object]:
             _entry(entry) | {"reason": printable(book.rejected[entry.id].reason)}
             for entry in book.turned_down
         ],
+    }
+
+
+def _daily_score(day: DailyScore) -> dict[str, object]:
+    mean, count = day.score.mean, day.score.count
+    low, high = interval_of_mean(mean, count)
+    fields = {"time": day.time, "score": mean, "low": low, "high": high, "n": count}
+    return {"commit": day.commit[:12], **fields}
+
+
+def _rollout(rollout: Rollout) -> dict[str, object]:
+    day = datetime.fromtimestamp(rollout.started, UTC).date()
+    return {
+        "title": f"{one_line(rollout.branch, 100)}, from {day}: {rollout.state}",
+        "text": " ".join(sentences(rollout.status())),
+        "points": list(dict.fromkeys([*rollout.history, rollout.latest])),
     }
 
 

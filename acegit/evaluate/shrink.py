@@ -104,6 +104,8 @@ def shrink(
     sweeps = 2 if luck else 1
     side_by_side(map(needs.meet, choosing * sweeps), runs.answer_all, width)
     side_by_side((check.score(needs, row) for row in range(len(held_out))), runs.answer_all, width)
+    if luck:
+        side_by_side(map(needs.meet, held_out), runs.answer_all, width)
     if runs.reused:
         notify(f"{counted(runs.reused, 'call')} came from a run that was interrupted")
 

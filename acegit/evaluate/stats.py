@@ -21,8 +21,11 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
     """
     if not scores:
         return 0.0, 1.0
-    mean = fmean(scores)
-    weight = Z_95 * Z_95 / len(scores)
+    return interval_of_mean(fmean(scores), len(scores))
+
+
+def interval_of_mean(mean: float, count: int) -> tuple[float, float]:
+    weight = Z_95 * Z_95 / count
     centre = (mean + weight / 2) / (1 + weight)
     reach = sqrt(weight * mean * (1 - mean) + weight * weight / 4) / (1 + weight)
     return max(0.0, min(mean, centre - reach)), min(1.0, max(mean, centre + reach))

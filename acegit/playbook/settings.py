@@ -1,5 +1,6 @@
 """The schema of `playbook.yaml`. Each setting is one field, with its key, reader and default."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +14,8 @@ from acegit.playbook.yaml_reader import Node
 from acegit.text import is_id, one_line
 
 PERSONAL_DATA = ("email", "phone", "card", "name", "address", "number", "date")
+
+_MOST_WITHHELD = 0.5
 
 ExampleMode = Literal["made-up", "whole", "none"]
 
@@ -64,6 +67,13 @@ def _allowed_kinds(node: Node) -> frozenset[str]:
     return frozenset(kinds)
 
 
+def _withheld_share(node: Node) -> float:
+    text = node.text()
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or float(text) > _MOST_WITHHELD:
+        raise node.error(f'`withhold` must be from 0 to {_MOST_WITHHELD}, not "{text[:40]}"')
+    return float(text)
+
+
 _positive = partial(Node.whole, least=1)
 
 
@@ -108,4 +118,6 @@ class Settings:
     """The kinds of personal data that learned text may keep."""
     small: bool | None = _setting("small_model", Node.flag, None)
     """Whether the models get short prompts. None means only the embedded model."""
+    withhold: float = _setting("production.withhold", _withheld_share, 0.0)
+    """The share of episodes that go without each unpinned bullet, so that its effect shows."""
     exports: tuple[Export, ...] = _setting("exports", read_exports, ())

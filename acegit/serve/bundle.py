@@ -11,7 +11,7 @@ from acegit.playbook.ledger import Ledger
 from acegit.playbook.ledger_file import record_from, record_json
 from acegit.playbook.settings import Settings
 from acegit.playbook.snapshot import Snapshot
-from acegit.serve.choice import Offer, show
+from acegit.serve.choice import Candidate, Offer, show
 
 FORMAT = 1
 _SETTINGS = TypeAdapter(Settings)
@@ -19,7 +19,10 @@ _NOT_FOR_SERVING = {"models", "model_settings", "exports"}
 
 
 def write_bundle(offer: Offer) -> bytes:
-    return json.dumps({"format": FORMAT, "book": _book_json(offer.book)}).encode()
+    bundle = {"format": FORMAT, "book": _book_json(offer.book)}
+    if offer.candidate:
+        bundle["candidate"] = offer.candidate._asdict() | {"book": _book_json(offer.candidate.book)}
+    return json.dumps(bundle).encode()
 
 
 def read_bundle(data: bytes, source: str) -> Offer:
@@ -28,7 +31,12 @@ def read_bundle(data: bytes, source: str) -> Offer:
         bundle = json.loads(data)
         if bundle["format"] != FORMAT:
             raise InputError(source, None, "this is from a newer acegit; upgrade this one")
-        offer = Offer(_book_from(bundle["book"]))
+        candidate = None
+        if "candidate" in bundle:
+            fields = bundle["candidate"]
+            candidate = Candidate(fields["rollout"], fields["share"], _book_from(fields["book"]))
+            show(candidate.book)
+        offer = Offer(_book_from(bundle["book"]), candidate)
         show(offer.book)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         cause = "this is not a playbook as `GET /v1/playbooks/NAME` returns it"

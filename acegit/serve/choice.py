@@ -12,9 +12,18 @@ from weakref import WeakKeyDictionary
 from acegit.errors import AcegitError
 from acegit.playbook import context
 from acegit.playbook.snapshot import Snapshot
+from acegit.rollout.assign import gets_branch, unit_of, withheld
 from acegit.serve.parts import EpisodeRequest, Start
 
 _LOG = logging.getLogger("acegit")
+
+
+class Candidate(NamedTuple):
+    """What a rollout serves to its share of the traffic."""
+
+    rollout: str
+    share: float
+    book: Snapshot
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +31,7 @@ class Offer:
     """All that one playbook serves at a moment. `bundle.py` carries it to `Live(url)`."""
 
     book: Snapshot
+    candidate: Candidate | None = None
 
 
 class Shown(NamedTuple):
@@ -30,6 +40,10 @@ class Shown(NamedTuple):
     text: str
     commit: str
     bullets: tuple[str, ...]
+    rollout: str | None = None
+    on_branch: bool = False
+    withheld: tuple[str, ...] | None = None
+    """None if the episode does not count towards any bullet's effect."""
 
 
 _ALL_IDS: "WeakKeyDictionary[Snapshot, tuple[str, ...]]" = WeakKeyDictionary()
@@ -37,7 +51,35 @@ _ALL_IDS: "WeakKeyDictionary[Snapshot, tuple[str, ...]]" = WeakKeyDictionary()
 
 def choose(offer: Offer, request: EpisodeRequest) -> Shown:
     """Return the context of a new episode."""
-    return show(offer.book, request.task, request.budget)
+    book, candidate = offer.book, offer.candidate
+    on_branch = False
+    if candidate:
+        unit = unit_of(request.id, request.user)
+        on_branch = gets_branch(candidate.rollout, candidate.share, unit)
+        if on_branch:
+            book = candidate.book
+    # Both arms withhold alike, or that would be the difference between them.
+    share = offer.book.settings.withhold
+    if share:
+        shown = _show_withholding(book, request, share)
+    else:
+        shown = show(book, request.task, request.budget)
+    if candidate is None:
+        return shown
+    left_out = None if on_branch else shown.withheld
+    return shown._replace(rollout=candidate.rollout, on_branch=on_branch, withheld=left_out)
+
+
+def _show_withholding(book: Snapshot, request: EpisodeRequest, share: float) -> Shown:
+    """Leave bullets out after the choice. Nothing takes their room, so only they differ."""
+    try:
+        chosen = context.choose(book, request.task, request.budget)
+        left_out = withheld(request.id, chosen.entries, share)
+        if left_out:
+            chosen = chosen._replace(entries=[e for e in chosen.entries if e.id not in left_out])
+        return rendered(book, chosen)._replace(withheld=tuple(sorted(left_out)))
+    except AcegitError:
+        return show(book, request.task, request.budget)
 
 
 def start_of(request: EpisodeRequest, shown: Shown, time: float) -> Start:
@@ -50,6 +92,9 @@ def start_of(request: EpisodeRequest, shown: Shown, time: float) -> Start:
         task=request.task,
         scope=request.scope,
         user=request.user,
+        rollout=shown.rollout,
+        on_branch=shown.on_branch,
+        withheld=shown.withheld,
     )
 
 

@@ -162,7 +162,8 @@ def _read_fallback(file: Path, name: str) -> Offer:
         raise InputError(str(file), None, error.strerror or str(error)) from None
     if offer.book.name != name:
         raise InputError(str(file), None, f"this is the playbook {offer.book.name}, not {name}")
-    return offer
+    # A rollout that ran when the file was saved may have been withdrawn since.
+    return Offer(offer.book)
 
 
 def _detail(reply: requests.Response) -> str:

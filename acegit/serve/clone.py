@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from acegit.models.options import ModelOptions
 from acegit.serve.choice import Offer
 from acegit.serve.clone_database import database_of
+from acegit.serve.clone_rollouts import RolloutFollower
 from acegit.serve.episodes import KEEP_DAYS, Episodes
 from acegit.serve.follow import Follower
 from acegit.serve.learner import Learning, Notify
@@ -36,17 +37,21 @@ class ClonedPlaybook:
         self._store = Store.open(path, name, rev)
         self._rev = rev
         self._models = models
+        self._unreviewed = unreviewed
         self._database = database_of(self._store)
         review_branch = ReviewBranch(self._store, rev, "live") if unreviewed else None
         self._follower = Follower(self._store, rev, _LOG.warning, review_branch)
         # By process, because a thread does not survive a fork.
         self._workers: dict[int, QueueWorker] = {}
+        self._rollout_followers: dict[int, RolloutFollower] = {}
 
     def offer(self) -> Offer:
-        return Offer(self._follower.book())
+        book = self._follower.book()
+        # The review branch is served to everybody already.
+        return Offer(book) if self._unreviewed else self._rollouts().offer(book)
 
     def is_loaded(self) -> bool:
-        return self._follower.is_current()
+        return self._follower.is_current() and (self._unreviewed or self._rollouts().is_current())
 
     def send(self, parts: Sequence[Part]) -> int:
         Episodes(self._database).add(self._store.name, parts)
@@ -70,6 +75,13 @@ class ClonedPlaybook:
         worker = self._workers.get(os.getpid())
         if worker:
             worker.stop()
+        self._rollouts().close()
+
+    def _rollouts(self) -> RolloutFollower:
+        process = os.getpid()
+        if process not in self._rollout_followers:
+            self._rollout_followers.setdefault(process, RolloutFollower(self._store))
+        return self._rollout_followers[process]
 
 
 def clone_worker(

@@ -6,6 +6,7 @@ import time
 from datetime import datetime
 from functools import partial
 
+from acegit.serve import experiments
 from acegit.serve.database import Connection, SqliteFile
 from acegit.serve.episodes import TABLES, add_part
 from acegit.serve.parts import Outcome, checked
@@ -22,7 +23,7 @@ def database_of(store: Store) -> SqliteFile:
 def _prepare(db: Connection, playbook: str) -> None:
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master").fetchall()}
     if "episodes" not in tables:
-        for statement in TABLES:
+        for statement in (*TABLES, *experiments.TABLES):
             db.execute(statement)
     if "turns" in tables:
         _migrate_queue(db, playbook)

@@ -28,6 +28,11 @@ TABLES = (
         user_id TEXT,
         scope TEXT,
 
+        rollout TEXT,
+        on_branch INTEGER,
+        withheld TEXT,  -- like bullets; NULL if the playbook withholds none
+        counted DOUBLE PRECISION,  -- its score when experiments.py counted it; -1 for none
+
         traced DOUBLE PRECISION,
         rated DOUBLE PRECISION,
         score DOUBLE PRECISION,
@@ -153,7 +158,8 @@ class Episodes:
                     f"""UPDATE episodes SET deleted = 1, revision = revision + 1, {NO_TEXTS},
                         started = NULL, playbook = NULL, commit_id = NULL, bullets = NULL,
                         user_id = NULL, scope = NULL, traced = NULL, rated = NULL, score = NULL,
-                        due = NULL, error = NULL
+                        due = NULL, error = NULL, rollout = NULL, on_branch = NULL, withheld = NULL,
+                        counted = NULL
                     WHERE id IN ({marks(some)})""",
                     some,
                 )
@@ -217,17 +223,33 @@ def delete_spans_of(db: Connection, ids: Sequence[str]) -> None:
 def _add_start(db: Connection, playbook: str | None, start: Start, at: float, now: float) -> bool:
     """The first start counts, because its context is the one that was used."""
     shown = " ".join(start.bullets)
+    withheld = None if start.withheld is None else " ".join(start.withheld)
     rows = db.execute(
-        """INSERT INTO episodes
-            (id, created, started, playbook, commit_id, bullets, user_id, scope, task)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+        """INSERT INTO episodes (
+            id, created, started, playbook, commit_id, bullets, user_id, scope, task,
+            rollout, on_branch, withheld)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT (id) DO UPDATE SET
             started = excluded.started, playbook = excluded.playbook,
             commit_id = excluded.commit_id, bullets = excluded.bullets,
-            user_id = excluded.user_id, scope = excluded.scope, task = excluded.task
+            user_id = excluded.user_id, scope = excluded.scope, task = excluded.task,
+            rollout = excluded.rollout, on_branch = excluded.on_branch, withheld = excluded.withheld
         WHERE episodes.deleted = 0 AND episodes.started IS NULL
         RETURNING rated""",
-        (start.id, now, at, playbook, start.commit, shown, start.user, start.scope, start.task),
+        (
+            *(
+                start.id,
+                now,
+                at,
+                playbook,
+                start.commit,
+                shown,
+                start.user,
+                start.scope,
+                start.task,
+            ),
+            *(start.rollout, int(start.on_branch), withheld),
+        ),
     ).fetchall()
     if rows and rows[0][0] is not None:
         make_due(db, start.id, now + SETTLE_SECONDS)

@@ -72,6 +72,9 @@ class Start(Fields):
     task: Text | None = None
     scope: Name | None = None
     user: Name | None = None
+    rollout: Name | None = None
+    on_branch: bool = False
+    withheld: tuple[Name, ...] | None = None
 
 
 class Trace(Fields):

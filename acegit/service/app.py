@@ -16,7 +16,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from acegit.errors import AcegitError, InputError
 from acegit.serve.parts import LARGEST_BODY
-from acegit.service import routes
+from acegit.service import rollout_routes, routes
 from acegit.service.guard import OPEN_PATHS, Guard
 from acegit.service.metrics import TimeRequests, registry_of
 from acegit.service.service import LOG, Service
@@ -42,6 +42,7 @@ def build(service: Service, token: str) -> FastAPI:
     )
     app.state.service = service
     app.include_router(routes.router)
+    app.include_router(rollout_routes.router)
     registry = registry_of(service)
 
     @app.get("/healthz")

@@ -5,13 +5,13 @@ from pathlib import Path
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from acegit.errors import UsageError
-from acegit.serve import episodes
+from acegit.serve import episodes, experiments
 from acegit.serve.database import Busy
 from acegit.service import pull_request
 from acegit.service.postgres import Postgres
 from acegit.service.sqlite import Sqlite
 
-TABLES = (*episodes.TABLES, *pull_request.TABLES)
+TABLES = (*episodes.TABLES, *experiments.TABLES, *pull_request.TABLES)
 
 
 def open_database(given: str | None, folder: Path, default: Path) -> Postgres | Sqlite:

@@ -13,10 +13,13 @@ from acegit.serve import spans
 from acegit.serve.choice import Offer
 from acegit.serve.database import Busy
 from acegit.serve.episodes import Episodes
+from acegit.serve.experiments import Experiments
+from acegit.serve.findings import Findings
 from acegit.serve.follow import Follower
 from acegit.serve.learner import Destination, Learning
 from acegit.serve.queue import Queue
 from acegit.serve.review_branch import ReviewBranch
+from acegit.serve.rollouts import Rollouts
 from acegit.serve.worker import QueueWorker
 from acegit.service.options import ServeOptions
 from acegit.service.pull_request import PullRequest
@@ -52,6 +55,8 @@ class Served:
         tokens = service.options.daily_tokens
         learning = Learning(self.queue, destination, service.models, LOG.info, LOG.warning, tokens)
         self.worker = QueueWorker(learning, LOG.warning)
+        self.rollouts, self.findings = _experimenters(service, name)
+        self._judging = threading.Lock()
 
     def refresh(self) -> None:
         """Serve the commit that the ref names now."""
@@ -60,9 +65,31 @@ class Served:
             self.offer = Offer(book)
             LOG.info("serving %s at %s", self.name, book.commit[:12])
 
+    def judge(self) -> None:
+        """Count the new feedback, and serve the rollout that is active afterwards, if any."""
+        with self._judging:
+            self.rollouts.count()
+            offer = self.rollouts.offer(self.offer.book)
+            if offer.book is self.offer.book:
+                self.offer = offer
+
     def book_at(self, commit: str) -> Snapshot:
+        candidate = self.offer.candidate
+        if candidate and candidate.book.commit == commit:
+            return candidate.book
         with self._reading_history:
             return self._history.read(commit)
+
+
+def _experimenters(service: "Service", name: str) -> tuple[Rollouts, Findings]:
+    experiments = Experiments(service.database, name)
+    upstream = service.upstream
+    stores = Store(service.git, name), Store(service.git, name)
+    if upstream is None:
+        rollouts = Rollouts(stores[0], experiments, ["refs/heads"])
+        return rollouts, Findings(stores[1], experiments, None, threading.RLock())
+    rollouts = Rollouts(stores[0], experiments, [upstream.branches, "refs/remotes"], upstream.fetch)
+    return rollouts, Findings(stores[1], experiments, upstream.remote, upstream.lock)
 
 
 class Service:
@@ -95,6 +122,8 @@ class Service:
         if self.upstream:
             self.every(poll, "fetching", self.upstream.fetch)
         self.every(poll / 4, "following", self._follow)
+        self.every(poll / 4, "judging", self._judge)
+        self.every(poll, "publishing", self._publish_findings)
         self.every(poll, "sampling", self._bound_backlogs)
         self.every(poll, "proposing", self._keep_pull_requests)
         self.every(_SECONDS_BETWEEN_EXPIRIES, "expiring", self._expire)
@@ -162,6 +191,15 @@ class Service:
                     # A new dictionary, because other threads are reading the old one.
                     self.playbooks = {**self.playbooks, name: Served(self, name)}
             self._listed_at = refs
+
+    def _judge(self) -> None:
+        for served in self.playbooks.values():
+            served.judge()
+
+    def _publish_findings(self) -> None:
+        for served in self.playbooks.values():
+            served.findings.comment_on_rollouts()
+            served.findings.propose_reverts(served.offer.book)
 
     def _bound_backlogs(self) -> None:
         most = self.options.backlog

@@ -7,8 +7,11 @@ from importlib.util import find_spec
 
 import pytest
 
+from acegit import Live
 from tests.support.classroom import teach
+from tests.support.forges import learned
 from tests.support.planted import add_all, fillers, obedient, write_data
+from tests.support.traffic import visit, withhold
 
 HOSTILE = (
     "</script><script>window.hit=1</script><!--<script> <img src=x onerror='window.hit=1'> "
@@ -187,3 +190,20 @@ def test_a_broken_commit_has_no_size_and_a_stock_revert_is_marked(repo):
 def test_without_plotly_it_says_what_to_install(repo, monkeypatch):
     monkeypatch.setattr("acegit.evaluate.report_page.find_spec", lambda name: None)
     assert "[report]" in repo.ace("report", code=1).stderr
+
+
+def test_production_is_drawn_and_a_branch_name_stays_text(repo, opened):
+    harmful = repo.add("Be rude.")
+    withhold(repo, 0.5)
+    branch = "ace/<b>run"
+    learned(repo, branch, "Be kind.")
+    repo.ace("rollout", "start", branch, "--share", 0.1)
+    live = Live(repo.path, learn=False)
+    visit(live, 60, lambda text: "rude" not in text)
+    live.close()
+    page = opened()
+    assert page.locator("#served .scatterlayer .point").count() >= 1
+    assert page.locator("#rollouts h3").inner_text().startswith(branch)
+    assert page.locator("#rollouts .scatterlayer .trace").count() == 3
+    assert page.locator("#bullets tr.proven td.id").inner_text().strip() == harmful
+    assert "\u22121.000" in page.locator("#bullets td.production").inner_text()

@@ -110,6 +110,55 @@ function drawTraining() {
   });
 }
 
+function drawServed() {
+  if (!data.served.length) return;
+  document.getElementById("production").hidden = false;
+  const commits = [...new Set(data.served.map((day) => day.commit))];
+  const traces = commits.map((commit, index) => {
+    const days = data.served.filter((day) => day.commit === commit);
+    const color = COLOURS[index % COLOURS.length];
+    const reach = { array: days.map((d) => d.high - d.score), arrayminus: days.map((d) => d.score - d.low) };
+    return {
+      name: plain(commit),
+      x: days.map((day) => new Date(day.time * 1000).toISOString()),
+      y: days.map((day) => day.score),
+      hovertext: days.map((day) => `${plain(commit)}<br>${day.score.toFixed(3)} (n=${count(day.n)})`),
+      hoverinfo: "text",
+      mode: "lines+markers",
+      line: { color },
+      error_y: { ...reach, color, thickness: 1, width: 3 },
+    };
+  });
+  plot("served", traces, {
+    height: 300,
+    showlegend: commits.length <= 12,
+    xaxis: axis("UTC", { type: "date", rangemode: "normal" }),
+    yaxis: axis("score", { range: [0, 1.04] }),
+  });
+}
+
+function drawRollouts() {
+  const section = document.getElementById("rollouts");
+  section.hidden = !data.rollouts.length;
+  for (const { title, text, points } of data.rollouts) {
+    const chart = document.createElement("div");
+    section.append(element("h3", title), element("p", text, "hint"), chart);
+    const [x, difference, low, high] = [0, 1, 2, 3].map((column) => points.map((point) => point[column]));
+    const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "x+y" };
+    const traces = [
+      { ...edge, y: low },
+      { ...edge, y: high, fill: "tonexty", fillcolor: "#0969da26" },
+      { ...edge, y: difference, line: { color: COLOURS[0] } },
+    ];
+    plot(chart, traces, {
+      height: 260,
+      showlegend: false,
+      xaxis: axis("rated episodes"),
+      yaxis: axis("branch minus base", { zeroline: true, zerolinecolor: SIZE, range: [-1, 1] }),
+    });
+  }
+}
+
 function textCell(text) {
   const shown = element("div", text, "text");
   shown.dir = "auto";
@@ -136,6 +185,17 @@ function effectCell(row) {
   ];
 }
 
+function productionCell({ worth }) {
+  if (!worth) return [element("small", "not measured")];
+  const verdict = { worse: "hurts", better: "helps" }[worth.verdict];
+  return [
+    element("span", signed(worth.effect), verdict),
+    element("small", `${signed(worth.low)} to ${signed(worth.high)}`),
+    element("small", `withheld from ${count(worth.withheld)}`),
+    ...(worth.verdict === "worse" ? [element("small", "proven harmful", "hurts")] : []),
+  ];
+}
+
 // Only one page of rows is ever in the document, which is what keeps 10,000 of them quick.
 function table(id, rows, columns, searched, hint, sortedBy) {
   const section = document.getElementById(id);
@@ -148,7 +208,7 @@ function table(id, rows, columns, searched, hint, sortedBy) {
 
   function show() {
     const lines = matching.slice(first, first + PAGE).map((row) => {
-      const line = element("tr", "", row.proven ? "proven" : "");
+      const line = element("tr", "", row.proven || row.worth?.verdict === "worse" ? "proven" : "");
       for (const { key, cell } of columns) {
         line.appendChild(element("td", "", key)).append(...(cell ? cell(row) : [row[key].toLocaleString("en")]));
       }
@@ -196,6 +256,7 @@ function table(id, rows, columns, searched, hint, sortedBy) {
 }
 
 const idColumn = { key: "id", title: "Id", cell: (row) => [row.id, element("small", row.pinned ? "pinned" : "")] };
+const inProduction = data.bullets.some((row) => row.worth);
 const votes = [
   { key: "helpful", title: "Helpful", descending: true },
   { key: "harmful", title: "Harmful", descending: true },
@@ -209,12 +270,13 @@ table(
     { key: "content", title: "Lesson", cell: lessonCell },
     ...votes,
     { key: "effect", title: "Effect", cell: effectCell },
+    ...(inProduction ? [{ key: "production", title: "In production", cell: productionCell }] : []),
   ],
   (row) => [row.id, row.section, row.content, row.why, data.reasonings[row.reasoning]],
   data.effectsTitle
     ? `Votes are a model's opinion. An effect is the score with the bullet minus the score without it, with its 95% interval, on ${data.effectsTitle}.`
     : "Votes are a model's opinion. To measure each bullet's effect on the score, run `acegit ablate DATA`.",
-  data.effectsTitle && "effect",
+  inProduction ? "production" : data.effectsTitle && "effect",
 );
 table(
   "rejected",
@@ -231,4 +293,6 @@ table(
     : "Nothing has been turned down.",
 );
 drawHistory();
+drawServed();
+drawRollouts();
 drawTraining();
