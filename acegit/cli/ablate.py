@@ -68,7 +68,7 @@ def command(
     elif loose:
         note("To remove them:")
         note("\n".join(f"  {command_line(store, book, ('acegit', 'revert', i))}" for i in loose))
-    idle = [e for e in effects if e.low <= 0 <= e.high and not entries[e.id].pinned]
+    idle = [e for e in effects if e.low <= 0 <= e.high and not book.is_fixed(e.id)]
     if idle:
         suggested = ["acegit", "shrink", data]
         if rev != "HEAD":

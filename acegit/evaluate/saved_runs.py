@@ -79,7 +79,7 @@ class SavedRuns:
 
     def _key(self, run: Run) -> str:
         """Name a run. A repeat has a name of its own, because it is meant as a second try."""
-        name = short_hash(json.dumps([run.sample.digest, sorted(run.shown)]))
+        name = short_hash(json.dumps([run.sample.digest, run.sample.scope, sorted(run.shown)]))
         self._repeats[name] += 1
         return f"{name}-{self._repeats[name]}"
 

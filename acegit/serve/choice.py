@@ -74,7 +74,8 @@ def _show_withholding(book: Snapshot, request: EpisodeRequest, share: float) -> 
     """Leave bullets out after the choice. Nothing takes their room, so only they differ."""
     try:
         chosen = context.choose(book, request.task, request.budget)
-        left_out = withheld(request.id, chosen.entries, share)
+        own = [entry for entry in chosen.entries if entry.id not in book.inherited]
+        left_out = withheld(request.id, own, share)
         if left_out:
             chosen = chosen._replace(entries=[e for e in chosen.entries if e.id not in left_out])
         return rendered(book, chosen)._replace(withheld=tuple(sorted(left_out)))

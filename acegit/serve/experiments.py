@@ -262,7 +262,7 @@ class Experiments:
         query = "SELECT data FROM bullet_sums WHERE playbook = ? AND share = ?"
         saved = db.execute(query, place).fetchone()
         sums = json.loads(saved[0]) if saved else {}
-        keys = {i: text_key(i, b.content) for i, b in book.bullets.items() if not b.pinned}
+        keys = {i: text_key(i, b.content) for i, b in book.own.bullets.items() if not b.pinned}
         for (was_withheld, change), by_id in times.items():
             for bullet_id in by_id.keys() & keys.keys():
                 both = sums.setdefault(keys[bullet_id], [_Sums(), _Sums()])

@@ -68,7 +68,7 @@ class Findings:
         """Propose, once, to revert each unpinned bullet that is proven harmful. Raises Busy."""
         if not book.settings.withhold:
             return
-        for bullet_id, worth in Production(self._experiments.worth()).worth_in(book).items():
+        for bullet_id, worth in Production(self._experiments.worth()).worth_in(book.own).items():
             key = text_key(bullet_id, book.bullets[bullet_id].content)
             if worth.verdict != "worse" or book.bullets[bullet_id].pinned:
                 continue

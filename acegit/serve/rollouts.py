@@ -137,7 +137,7 @@ class Rollouts:
             raise CannotServe("The branch conflicts with what is served.")
         served = replace(merge.served, commit=rollout.commit)
         show(served)  # A broken template must fail here, and not in a request.
-        if _contents(served) == _contents(base):
+        if _contents(served) == _contents(base) and not merge.scopes:
             raise CannotServe("All that the branch changes is served already.", "merged")
         return Candidate(rollout.id, rollout.share, served)
 
