@@ -114,7 +114,8 @@ def test_a_task_gets_every_bullet_until_they_are_too_many(repo):
 
 def release_commands():
     """The shell blocks of the guide's section on releases, in order."""
-    guide = (Path(__file__).parents[2] / "docs/guides/production.md").read_text(encoding="utf-8")
+    page = Path(__file__).parents[2] / "docs/guides/live-on-a-clone.md"
+    guide = page.read_text(encoding="utf-8")
     section = guide.partition("## Release and roll back")[2].partition("\n## ")[0]
     return re.findall(r"(?s)```sh\n(.*?)```", section)
 
