@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
+from acegit.ace.known import Contrast
 from acegit.data.sample import Sample, Trajectory
 from acegit.models.base import Schema
 from acegit.playbook.bullet import Entry
@@ -38,6 +39,8 @@ class Case:
     """The bullets that are newer than the trace, which it cannot have followed."""
     instruction: str = ""
     """The start that this task shares with all the others."""
+    contrast: Contrast = Contrast()  # noqa: RUF009
+    """The other cases that the Reflector is shown."""
 
     @property
     def sample(self) -> Sample:
@@ -90,6 +93,15 @@ class Lesson:
     notices: tuple[str, ...] = ()
 
 
+class Tested(NamedTuple):
+    lesson: Lesson
+    """With the later lessons of the same task that worked together with it."""
+    evidence: Evidence | None = None
+    """None if there was nothing to test it on, or if it changes no bullet."""
+    answer: str | None = None
+    """The task's answer with the lesson, if that was still wrong."""
+
+
 class Proposal(NamedTuple):
     """What one sample asks of the playbook: its votes, and the changes that were accepted."""
 
@@ -116,3 +128,7 @@ def changes(delta: Delta) -> tuple[Operation, ...]:
 def new_texts(delta: Delta) -> list[Add | Update]:
     """Return the operations that write a text."""
     return [op for op in delta.operations if isinstance(op, Add | Update)]
+
+
+def rules_of(lesson: Lesson) -> str:
+    return " ".join(op.content for op in new_texts(lesson.delta))

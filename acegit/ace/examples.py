@@ -11,11 +11,15 @@ from acegit.ace.case import Case
 from acegit.ace.schemas import THIS_TASK
 from acegit.data.sample import Sample
 from acegit.playbook.bullet import Entry
-from acegit.playbook.delta import Add, Delta, Update
+from acegit.playbook.delta import Add, Delta, Solved, Update
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.solved import solved_tasks
 
 _LONGEST_EXAMPLE = 700
+_LONGEST_SOLVED = 2_000
+_MOST_SOLVED = 1_000
+_LONGEST_LEAD = 40
 _ARROW = " -> "
 _FEWEST_WORDS_OF_A_COPY = 10
 _FEWEST_TO_SHARE = 3
@@ -36,7 +40,6 @@ class Examples:
         operations = []
         for op in delta.operations:
             if isinstance(op, Add) and any(entry.example == example for entry in book.entries):
-                # Or one task could have any number of lessons kept for the sake of its example.
                 op = replace(op, example="")
             elif isinstance(op, Add | Update):
                 op = replace(op, example=example)
@@ -44,9 +47,22 @@ class Examples:
             operations.append(op)
         return replace(delta, operations=tuple(operations))
 
-    def _example(self, book: Snapshot, case: Case, asked: str) -> str:
+    def solved(self, book: Snapshot, case: Case) -> Solved | None:
+        """Return the task with its right answer, if the playbook keeps those and lacks this one."""
+        right = _right_answer(case)
+        if book.settings.examples != "whole" or not right or not self._may_show(book, case):
+            return None
+        solved = Solved(case.own_part, right, self.instruction.strip()[-_LONGEST_LEAD:])
+        kept = solved_tasks(book)
+        is_too_long = len(solved.task) + len(solved.answer) > _LONGEST_SOLVED
+        return None if is_too_long or len(kept) >= _MOST_SOLVED or solved in kept else solved
+
+    def _may_show(self, book: Snapshot, case: Case) -> bool:
         is_held_out = _plain(case.sample.input) in self._held_out
-        if not asked or is_held_out or book.settings.examples == "none" or not shows_examples(book):
+        return not is_held_out and book.settings.examples != "none" and shows_examples(book)
+
+    def _example(self, book: Snapshot, case: Case, asked: str) -> str:
+        if not asked or not self._may_show(book, case):
             return ""
         if asked.strip(". ").lower() == THIS_TASK:
             asked = _solved_task(case) if book.settings.examples == "whole" else ""
@@ -77,15 +93,21 @@ def gives_result_away(sample: Sample, rule: str) -> bool:
     label = (sample.label or "").strip()
     if not _RESULT.fullmatch(label):
         return False
-    return float(label) in _figures(rule) - _figures(sample.input)
+    return float(label) in figures(rule) - figures(sample.input)
 
 
 def _solved_task(case: Case) -> str:
     """Return the task with its right answer, or an empty string if that is not known."""
-    right = case.sample.label
-    if not right and case.better and case.better.score == 1 and not case.is_trace:
-        right = case.better.attempt.answer
+    right = _right_answer(case)
     return f"{case.own_part}{_ARROW}{right}" if right else ""
+
+
+def _right_answer(case: Case) -> str:
+    """Return the label, or an answer that passed. One that tools led to may hold their results."""
+    if case.sample.label or case.is_trace:
+        return case.sample.label or ""
+    best = case.better or case.trajectory
+    return best.attempt.answer if best.score == 1 and not best.attempt.steps else ""
 
 
 def _shared_instruction(samples: Sequence[Sample]) -> str:
@@ -97,7 +119,7 @@ def _shared_instruction(samples: Sequence[Sample]) -> str:
     return shared[: max(shared.rfind("\n"), shared.rfind(": ")) + 1]
 
 
-def _figures(text: str) -> set[float]:
+def figures(text: str) -> set[float]:
     return {float(figure) for figure in re.findall(r"-?\d+(?:\.\d+)?", text.replace(",", ""))}
 
 

@@ -1,11 +1,13 @@
-"""Compare how two attempts at one task failed, by what the judge and the tools said."""
+"""Compare how two attempts failed, by what the judge and the tools said."""
 
 import re
 from collections.abc import Sequence
 
-from acegit.ace.transcript import sides_of
+from acegit.ace.transcript import TROUBLE, sides_of
 from acegit.data.sample import Trajectory
 from acegit.playbook.terms import terms
+
+_LONGEST_ERROR = 300
 
 
 def has_new_fault(attempt: Trajectory, earlier: Sequence[Trajectory]) -> bool:
@@ -17,6 +19,19 @@ def got_past_fault(rule: str, old: Trajectory, new: Trajectory) -> bool:
     """Whether the rule speaks of the old attempt's fault, and the new attempt is rid of it."""
     gone = _fault(old) - _fault(new)
     return not gone.isdisjoint(terms(rule))
+
+
+def complaint(done: Trajectory, task: str) -> frozenset[str]:
+    """Return the words by which two tasks' failures are the same, whatever the tasks name."""
+    answer = done.attempt.answer
+    if done.sample.label is not None:
+        words = set(terms(done.sample.label)).difference(terms(answer))
+        return frozenset(words.difference(terms(task)))
+    sides = sides_of(done.attempt.steps or answer)
+    errors = [text[:_LONGEST_ERROR] for text in sides.tools if TROUBLE.search(text)]
+    told = (done.feedback or "").replace(answer, "")
+    words = set(terms("\n".join([told, *errors]))).difference(terms(task))
+    return frozenset(word for word in words if not word.isdigit())
 
 
 def _outcome(done: Trajectory) -> frozenset[str]:

@@ -1,22 +1,26 @@
-"""The method: generate, reflect, curate, try."""
+"""The method: generate, reflect, curate, test."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
 from acegit.ace import curator, reflector, votes
-from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, changes, new_texts
+from acegit.ace.acceptance import accepts, margin
+from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, Tested, changes, new_texts
+from acegit.ace.casebook import Casebook
 from acegit.ace.examples import Examples
 from acegit.ace.group import Group
 from acegit.ace.privacy import Privacy
+from acegit.ace.rivals import without_contradictions
+from acegit.ace.testing import Tester
 from acegit.ace.traces import Traces
-from acegit.ace.tryout import Tryouts
+from acegit.ace.trial import Attempts
 from acegit.data.sample import Sample, Trajectory, source_of
 from acegit.errors import AcegitError
 from acegit.models.choose import Models
 from acegit.playbook.bullet import DEFAULT_SECTION, Entry
 from acegit.playbook.delta import Delta
-from acegit.playbook.evidence import is_unproven
+from acegit.playbook.evidence import Evidence
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import one_line
 
@@ -32,13 +36,13 @@ class Learner:
         cases = group.each(self.generate, samples)
         lessons = group.each(self.reflect, cases)
         lessons = group.each(self.curate, _with_pending(book, lessons))
-        proposals = group.each(self.try_out, lessons)
-        return group.results(samples, proposals)
+        tested = without_contradictions(self._casebook, group.each(self.test, lessons))
+        return group.results(samples, {key: self.propose(book, tested[key]) for key in tested})
 
     def learn_one(self, book: Snapshot, sample: Sample) -> Proposal:
         """The same for one sample, whose error is raised."""
         lesson = self.reflect(book, self.generate(book, sample))
-        return self.try_out(book, self.curate(book, lesson))
+        return self.propose(book, self.test(book, self.curate(book, lesson)))
 
     def __init__(
         self,
@@ -47,19 +51,25 @@ class Learner:
         samples: Sequence[Sample] = (),
         held_out: Sequence[Sample] = (),
         *,
-        rounds: int = 1,
+        rounds: int | None = None,
         quick: bool = False,
         served: Collection[str] | None = None,
+        known: Sequence[Sample] | None = None,
     ) -> None:
         """`samples` are all those of the run, and `served` the ids of the bullets before it.
 
-        `rounds` is how often a sample's lesson may be written. `quick` tries no lesson out.
+        `rounds` is how often a sample's lesson may be written. `quick` is the paper's plain loop,
+        with no other cases and no test. With `known`, only those samples are looked at before
+        their own turn.
         """
         self._runner, self._models = runner, models
         self._rounds, self._quick = rounds, quick
         self._examples = Examples(samples, held_out)
         self._traces = Traces(runner, samples, served)
-        self.tryouts = Tryouts(runner, self._examples.instruction)
+        ahead = samples if known is None else known
+        self._casebook = Casebook(() if quick else ahead, self._examples.instruction)
+        self._attempts = Attempts(runner, self._casebook)
+        self._tester = Tester(self._attempts, self._casebook)
 
     def generate(self, book: Snapshot, sample: Sample) -> Case:
         """Do the task with the playbook, or read what a trace recorded."""
@@ -68,31 +78,33 @@ class Learner:
             case = _case_of(trials)
         else:
             case = self._traces.read(book, sample)
-        if case.solved:
-            self.tryouts.remember(sample)
+        if not self._quick:
+            self._attempts.remember(book, case.trajectory)
         return replace(case, instruction=self._examples.instruction)
 
-    def reflect(self, book: Snapshot, case: Case, earlier: Earlier | None = None) -> Lesson:
+    def reflect(self, book: Snapshot, case: Case) -> Lesson:
         """Have the Reflector find the lesson. A solved task has none, and costs no call."""
         if case.solved:
             return Lesson(case)
-        model = self._models.of("reflector")
-        found, notices = reflector.reflect(model, book, case, earlier)
-        # Where no tryout can find fault with a lesson, further rounds only read it again.
-        further_rounds = 0 if self._can_try(case) else self._rounds - 1
-        for _ in range(further_rounds):
-            last = found
-            if last.key_insight:
-                found, _notices = reflector.reflect(model, book, case, Earlier(last))
-            if found.key_insight == last.key_insight:
+        case = self._beside_others(book, case)
+        if case.contrast.outvoted_by:
+            return Lesson(case)
+        lesson = self._written(book, case)
+        # Where no run can find fault with a lesson, further rounds only read it again.
+        for _ in range(0 if self._can_run(case) else (self._rounds or 1) - 1):
+            last = lesson.reflection
+            if not (last and last.key_insight):
                 break
-        return Lesson(case, found, notices=tuple(notices))
+            lesson = self._written(book, case, Earlier(last))
+            if lesson.reflection and lesson.reflection.key_insight == last.key_insight:
+                break
+        return lesson
 
     def curate(self, book: Snapshot, lesson: Lesson) -> Lesson:
         """Have the Curator turn the lesson into a delta, and keep private text out of it."""
         case, found = lesson.case, lesson.reflection
         if found is None:
-            return replace(lesson, delta=Delta("The task was solved."))
+            return replace(lesson, delta=Delta("The task was solved." if case.solved else ""))
         model = self._models.of("curator")
         delta, notices = curator.curate(model, book, case, found, lesson.pending)
         delta = self._examples.attach(book, case, found.example, delta)
@@ -101,39 +113,74 @@ class Learner:
         delta = replace(delta, model=", ".join(names))
         return replace(lesson, delta=delta, notices=(*lesson.notices, *notices, *hidden))
 
-    def try_out(self, book: Snapshot, lesson: Lesson) -> Proposal:
-        """Try the lesson on tasks, and leave it out unless its evidence is accepted."""
+    def test(self, book: Snapshot, lesson: Lesson) -> Tested:
+        """Test the lesson. If it fails, have another candidate written. Return the best."""
         case = lesson.case
-        if not self._can_try(case):
-            return _proposal(book, lesson)
+        if self._quick:
+            return Tested(lesson)
+        kept_solved = self._examples.solved(book, case) is not None
 
-        def next_lesson(still_failing: Trajectory) -> Lesson:
+        def next_lesson(trial: Snapshot, still_failing: Trajectory) -> Lesson:
             later = replace(case, trajectory=still_failing, better=None)
-            return self.curate(book, self.reflect(book, later))
+            self._casebook.note(still_failing)
+            return self.curate(book, self._written(book, self._beside_others(trial, later)))
 
-        tried = latest = self.tryouts.run(book, lesson, next_lesson)
-        for _ in range(self._rounds - 1):
-            # A further round rewrites a lesson that did not plainly raise its task's score.
-            if not (latest.evidence and lesson.reflection and is_unproven(latest.evidence)):
+        candidates = [self._tester.test(book, lesson, next_lesson, kept_solved=kept_solved)]
+        # By default, a second candidate is worth its cost only where a group shows a pattern.
+        rounds = self._rounds or (2 if case.contrast.finding else 1)
+        while self._can_run(case) and len(candidates) < rounds:
+            _, evidence, answer = candidates[-1]
+            if not (evidence and lesson.reflection) or _is_good(evidence):
                 break
-            earlier = Earlier(lesson.reflection, latest.answer, str(latest.evidence))
-            rewritten = self.reflect(book, case, earlier)
+            rewritten = self._written(book, case, Earlier(lesson.reflection, answer, str(evidence)))
             lesson = self.curate(book, replace(rewritten, pending=lesson.pending))
-            latest = self.tryouts.run(book, lesson, next_lesson)
-            if latest.is_accepted or not tried.is_accepted:
-                tried = latest
+            candidates.append(self._tester.test(book, lesson, next_lesson, kept_solved=kept_solved))
+        return max(candidates, key=_worth)
 
-        proposal = _proposal(book, tried.lesson)
-        if tried.evidence is None:
-            return proposal
-        if tried.is_accepted:
-            return proposal._replace(delta=replace(proposal.delta, evidence=tried.evidence))
-        notice = f"{_name(proposal.delta)} is left out. {tried.evidence}"
-        return proposal.without_changes(tried.evidence, notice)
+    def propose(self, book: Snapshot, tested: Tested) -> Proposal:
+        """Keep the lesson if its evidence is accepted. The sample's votes count either way."""
+        case, evidence = tested.lesson.case, tested.evidence
+        proposal = _with_votes(book, tested.lesson)
+        outvoted_by = case.contrast.outvoted_by
+        if outvoted_by:
+            evidence = Evidence("outvoted", disagree=outvoted_by.inside_in_group)
+            return proposal.without_changes(evidence, f"Nothing is learned. {evidence}")
+        solved = None if self._quick else self._examples.solved(book, case)
+        delta = replace(proposal.delta, evidence=evidence or "", solved=solved)
+        if evidence is None or accepts(evidence):
+            return Proposal(delta, proposal.notices)
+        notice = f"{_name(delta)} is left out. {evidence}"
+        return Proposal(delta, proposal.notices).without_changes(evidence, notice)
 
-    def _can_try(self, case: Case) -> bool:
+    def _beside_others(self, book: Snapshot, case: Case) -> Case:
+        """Set a failure beside the cases with the same outcome, and the nearest with another."""
+        if self._quick or case.trajectory.score == 1:
+            return case
+        has_crashed = case.trajectory.attempt.crashed
+        if self._can_run(case) and case.sample.label is None and not has_crashed:
+            # Without a label, only a run shows which other tasks meet the same fault.
+            for sample in self._casebook.to_probe(case):
+                self._attempts.recall_or_run(book, sample)
+        return replace(case, contrast=self._casebook.contrast(case))
+
+    def _written(self, book: Snapshot, case: Case, earlier: Earlier | None = None) -> Lesson:
+        found, notices = reflector.reflect(self._models.of("reflector"), book, case, earlier)
+        return Lesson(case, found, notices=tuple(notices))
+
+    def _can_run(self, case: Case) -> bool:
         """A trace cannot be run again, and a task without a score cannot show a gain."""
         return not (self._quick or case.is_trace or case.score is None)
+
+
+def _is_good(evidence: Evidence) -> bool:
+    return accepts(evidence) and evidence.result == "helped"
+
+
+def _worth(tested: Tested) -> tuple[bool, bool, int]:
+    evidence = tested.evidence
+    if evidence is None:
+        return False, False, 0
+    return accepts(evidence), _is_good(evidence), margin(evidence)
 
 
 def _case_of(trials: Sequence[Trajectory]) -> Case:
@@ -159,7 +206,7 @@ def _with_pending(book: Snapshot, lessons: Mapping[str, Lesson]) -> dict[str, Le
     return result
 
 
-def _proposal(book: Snapshot, lesson: Lesson) -> Proposal:
+def _with_votes(book: Snapshot, lesson: Lesson) -> Proposal:
     """Put the sample's votes beside the lesson's changes."""
     case, delta = lesson.case, lesson.delta
     operations = (*votes.cast_by(book, case, delta), *changes(delta))

@@ -16,30 +16,33 @@ _STAND_IN = re.compile(r"<([a-z]+)>")
 
 
 class Privacy:
-    """What is private in one case. Tool results always are.
+    """What is private in one case and in those shown beside it. Tool results always are.
 
     By default the task and the answers are too. `learn: {examples: true}`, which the settings hold
     as "whole", says that they may be shared.
     """
 
     def __init__(self, book: Snapshot, case: Case, found: Reflection) -> None:
-        settings, sample, done = book.settings, case.sample, case.trajectory
-        tool_results, said = [], [case.own_part]
+        settings, sample = book.settings, case.sample
+        others = (*case.contrast.alike, *case.contrast.unlike)
+        samples = [sample, *(other.known.sample for other in others)]
+        tool_results, said = [], [case.own_part, *(other.known.task for other in others)]
         # A lesson may quote what says how the task should have gone.
-        quotable = [sample.label or "", sample.expected, sample.feedback or "", done.feedback or ""]
-        for trial in filter(None, [done, case.better]):
+        quotable = [text or "" for s in samples for text in (s.label, s.expected, s.feedback)]
+        for trial in filter(None, [case.trajectory, case.better, *(o.done for o in others)]):
             transcript = trial.attempt.steps or trial.sample.output or ""
             sides = sides_of(transcript)
             tool_results += sides.tools
             said += [*sides.user, *sides.agent, *sides.calls]
-            if not transcript and sample.label is None:
+            quotable.append(trial.feedback or "")
+            if not transcript and trial.sample.label is None:
                 said.append(trial.attempt.answer)
         # A system message, or a start that all tasks share, may still name one customer.
-        quotable += [case.instruction, sample.policy, done.attempt.policy]
+        quotable += [case.instruction, sample.policy, case.trajectory.attempt.policy]
         public = [settings.description, *settings.sections]
         records = [*said, *tool_results]
         if settings.examples == "whole":
-            public += [sample.input, *quotable]
+            public += [*(one.input for one in samples), *quotable]
             records, quotable = tool_results, []
         allow = settings.allow
         self._private = PrivateText(

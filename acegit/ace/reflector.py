@@ -1,4 +1,4 @@
-"""The Reflector: what one case teaches."""
+"""The Reflector: what one case teaches, beside the cases that are like it and unlike it."""
 
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -6,10 +6,12 @@ from functools import partial
 
 from acegit.ace.case import Case, Earlier
 from acegit.ace.citations import living, split_policy
+from acegit.ace.finding_text import described
+from acegit.ace.known import Other, actions_of
 from acegit.ace.profile import profile_for
 from acegit.ace.prompt import ask, prompt, within_window
 from acegit.ace.replies import read_reflection
-from acegit.ace.transcript import abridge, fit_steps
+from acegit.ace.transcript import TROUBLE, abridge, fit_steps, sides_of
 from acegit.errors import InputError
 from acegit.models.base import Model, Request
 from acegit.playbook.delta import Reflection
@@ -51,6 +53,9 @@ def _reflect(
         "earlier": earlier and earlier.reflection,
         "retried": earlier and earlier.answer and shorten(earlier.answer, 1000),
         "problem": earlier and earlier.problem,
+        "alike": [_beside(other, window) for other in case.contrast.alike],
+        "unlike": [_beside(other, window) for other in case.contrast.unlike],
+        "counted": described(case),
         "made_up": book.settings.examples == "made-up",
     }
     if attempt.steps and "steps" not in book.templates.get(f"{template}.j2", "steps"):
@@ -106,6 +111,21 @@ def _facts(case: Case, policy: str, window: int) -> tuple[dict[str, object], lis
     facts["score"] = sample.score if done.score is None else round(done.score, 3)
     facts["label"] = facts["label"] or None
     return facts, notices
+
+
+def _beside(other: Other, window: int) -> dict[str, str]:
+    """Return another case in short. All of them together take a tenth of the window, at most."""
+    sample, done, room = other.known.sample, other.done, window // 32
+    feedback = ""
+    if done and sample.label is None:
+        errors = filter(TROUBLE.search, sides_of(done.attempt.steps or done.attempt.answer).tools)
+        feedback = "\n".join(filter(None, [*errors, done.feedback]))
+    return {
+        "task": abridge(other.known.task, room),
+        "answer": abridge(actions_of(done), room) if done and sample.label is None else "",
+        "label": abridge(sample.label or "", room),
+        "feedback": abridge(feedback, room // 2),
+    }
 
 
 def _differences(answer: str, label: str) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Parts for the JSON schemas of replies. A server that follows a schema cannot invent an id."""
+"""Parts for the JSON schemas of replies."""
 
 from collections.abc import Sequence
 
@@ -33,5 +33,4 @@ def bullet_tag(ids: Sequence[str]) -> Schema:
     return record(id=bullet_id, tag=one_of("helpful", "harmful", "neutral"))
 
 
-# No list of ids: it would change with each lesson, and a provider would miss its cache.
 ATTEMPT = record(reasoning=TEXT, bullet_ids=list_of(TEXT), final_answer=TEXT)

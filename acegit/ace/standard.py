@@ -1,4 +1,8 @@
-"""The profile of a usual model, and of any prompt that a playbook brings itself."""
+"""The profile of a usual model, and of any prompt that a playbook brings itself.
+
+Its schemas are the same in every call, and list no ids: a provider compiles each new schema, and
+misses its prompt cache. Code checks the ids in a reply.
+"""
 
 from collections.abc import Sequence
 
@@ -45,7 +49,7 @@ class StandardProfile:
             "key_insight": TEXT,
             "example": TEXT,
             "personal": list_of(TEXT),
-            "bullet_tags": list_of(bullet_tag(ids)),
+            "bullet_tags": list_of(bullet_tag(())),
         }
         if is_custom(book, "reflector.j2"):
             # A playbook's own prompt explains only the keys of the paper.
@@ -59,9 +63,7 @@ class StandardProfile:
         wanted = {entry.id for entry in near} | {vote.bullet_id for vote in found.votes}
         stored = [entry for entry in book.entries if entry.id in wanted]
         bullets = [*stored, *shown.closest(found.lesson, pending, _MOST_PENDING)]
-        known = [entry.id for entry in bullets]
-        editable = [entry.id for entry in stored if not (entry.pinned or book.binds(entry.id))]
-        schema = _curator_schema(known, editable, may_merge=not is_custom(book, "curator.j2"))
+        schema = _curator_schema(may_merge=not is_custom(book, "curator.j2"))
         return CuratorChoices(bullets, shown.turned_down(book, found.lesson), schema)
 
 
@@ -70,16 +72,14 @@ def _room(window: int) -> int:
     return min(_BULLET_CHARACTERS, window // 2)
 
 
-def _curator_schema(known: Sequence[str], editable: Sequence[str], *, may_merge: bool) -> Schema:
-    """Offer votes on the `known` ids, and changes to the `editable` ones."""
-    operations = [record(type=one_of("ADD"), section=TEXT, content=TEXT)]
-    if known:
-        counting = {"counter": one_of("helpful", "harmful"), "increment": {"type": "integer"}}
-        operations += [record(type=one_of("UPDATE_COUNTER"), bullet_id=one_of(*known), **counting)]
-    ids = one_of(*editable)
-    if editable:
-        operations += [record(type=one_of("UPDATE"), bullet_id=ids, content=TEXT)]
-        operations += [record(type=one_of("REMOVE"), bullet_id=ids, reason=TEXT)]
-    if len(editable) > 1 and may_merge:
-        operations += [record(type=one_of("MERGE"), bullet_id=ids, other_id=ids, content=TEXT)]
+def _curator_schema(*, may_merge: bool) -> Schema:
+    counting = {"counter": one_of("helpful", "harmful"), "increment": {"type": "integer"}}
+    operations = [
+        record(type=one_of("ADD"), section=TEXT, content=TEXT),
+        record(type=one_of("UPDATE_COUNTER"), bullet_id=TEXT, **counting),
+        record(type=one_of("UPDATE"), bullet_id=TEXT, content=TEXT),
+        record(type=one_of("REMOVE"), bullet_id=TEXT, reason=TEXT),
+    ]
+    if may_merge:
+        operations.append(record(type=one_of("MERGE"), bullet_id=TEXT, other_id=TEXT, content=TEXT))
     return record(reasoning=TEXT, operations=list_of({"anyOf": operations}))

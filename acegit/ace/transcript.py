@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from acegit.text import shorten
 
-_TROUBLE = re.compile(
+TROUBLE = re.compile(
     r"error|exception|traceback|fail|fatal|panic|denied|refused|not found|timed? ?out|invalid", re.I
 )
 _LINE = 300
@@ -68,7 +68,7 @@ def abridge(text: str, width: int) -> str:
     start = max(text.rfind("\n", 0, head) + 1, head - _LINE)
     troubles: dict[str, str] = {}
     position = start
-    while found := _TROUBLE.search(text, position, len(text) - tail + _LINE):
+    while found := TROUBLE.search(text, position, len(text) - tail + _LINE):
         near = max(position, found.start() - _LINE // 3)
         begin = max(text.rfind("\n", near, found.start()) + 1, near)
         excerpt = "\n".join(text[begin : begin + _LINE].split("\n")[:2])

@@ -135,7 +135,7 @@ def summary(run: LearnResult, *, online: bool = False) -> str:
         if scores:
             line = score_line(scores) + which
             if epoch == 1:
-                line += ", each sample scored before its lesson"
+                line += ", each sample scored before its lesson" if online else ", while learning"
             else:
                 line += ", on samples that it has learned from"
             rows.append(("Online score" if online else "Score", line))

@@ -14,6 +14,7 @@ from acegit.evaluate.stats import within_noise
 from acegit.learn.commit import plans_for
 from acegit.learn.validation import counting_failures
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.solved import solved_tasks
 from acegit.store.store import new_stamp
 
 Watch = Callable[[Outcome], None]
@@ -131,4 +132,5 @@ def _scored(outcomes: Outcomes) -> Outcomes:
 
 def _texts(book: Snapshot) -> list[tuple[str, ...]]:
     """Not the ids: a lesson gets another one when it lands than it had on trial."""
-    return [(entry.section, entry.content, entry.example) for entry in book.entries]
+    bullets = [(entry.section, entry.content, entry.example) for entry in book.entries]
+    return [*bullets, *solved_tasks(book)]

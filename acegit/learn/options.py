@@ -50,7 +50,9 @@ class LearnOptions(Options):
         otherwise="8 for a model behind HTTPS; 1 for others, your own agent, `online` or `ray`",
     )
     rounds: int | None = option(
-        Count(most=100), "The most rounds of reflection on a sample.", otherwise="1"
+        Count(most=100),
+        "The most lessons to write and weigh for one failure.",
+        otherwise="2 where a group of cases shows a pattern, else 1",
     )
     online: bool = option(
         Switch(), "One pass, in order, reporting the running score.", default=False
@@ -77,7 +79,7 @@ class LearnOptions(Options):
     )
     quick: bool = option(
         Switch(),
-        "Do not try lessons out: three calls a sample at most.",
+        "The paper's plain loop, with no groups and no tests: three calls a sample at most.",
         default=False,
         group=CHECKS,
     )

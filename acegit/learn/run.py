@@ -124,18 +124,19 @@ class _Run:
         plan, options, head = self.plan, self.plan.options, self.store.read()
         if head.settings.examples != "none" and not shows_examples(head):
             plan.notify(_NO_EXAMPLES)
+        pairs = zip(self.keys[0], self.samples, strict=True)
+        finished = [sample for key, sample in pairs if key in self.finished]
         learner = Learner(
             SteadyCounters(self.harness),
             self.harness.models,
             self.samples,
             [*plan.gate, *(plan.validation.samples if plan.validation else ())],
-            rounds=options.rounds or 1,
+            rounds=options.rounds,
             quick=options.quick,
             served=head.bullets.keys(),
+            # An online score is fair only if no lesson has seen a later sample.
+            known=finished if options.online else None,
         )
-        for key, sample in zip(self.keys[0], self.samples, strict=True):
-            if self.finished.get(key) == 1:
-                learner.tryouts.remember(sample)
         return Batches(self.harness, learner, plan.workers, quick=options.quick)
 
     def _pass(self, epoch: int, samples: dict[str, Sample], scores: list[float]) -> None:

@@ -1,7 +1,7 @@
 """Choose a context. Serving, scoring and learning all do it here, so that they agree.
 
 The bullets come first, and are the same for every task while they fit, so a server can cache them.
-The solved tasks that are nearest to the task follow.
+The solved tasks that are nearest to the task follow, or without a task the latest.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,6 +19,7 @@ from acegit.text import count_tokens
 
 _SOLVED_TEMPLATE = "solved.j2"
 _MOST_SOLVED = 12
+_MOST_SOLVED_FOR_ALL_TASKS = 40
 _MOST_SOLVED_TOKENS = 2_000
 # Without a budget, a task gets every bullet up to this size, and past it those that match.
 _LARGEST_WHOLE = 20_000
@@ -55,23 +56,24 @@ def choose(
     A task without a budget gets that of playbook.yaml. `but_own` is for scoring: the task is not
     shown its own answer.
     """
-    if task is None or not task.strip():
-        if budget is None:
-            return Chosen(book.entries)
-        return Chosen(cut(book, by_worth(book), budget, template))
-    budget = budget or book.settings.budget
+    task = task if task and task.strip() else ""
+    if task:
+        budget = budget or book.settings.budget
+    solved = []
     # Another template may print JSON, to which nothing can be added.
-    most = _MOST_SOLVED if template == CONTEXT else 0
-    solved = nearest_solved(book, task, most, but_own=but_own) if most else []
-    solved = _solved_within(book, solved, _MOST_SOLVED_TOKENS)
+    if template == CONTEXT:
+        most = _MOST_SOLVED if task else _MOST_SOLVED_FOR_ALL_TASKS
+        solved = nearest_solved(book, task, most, but_own=but_own)
+        solved = _solved_within(book, solved, _MOST_SOLVED_TOKENS)
     if budget is None:
-        entries = book.entries if _fits(book, _LARGEST_WHOLE, template) else matching(book, task)
-        return Chosen(entries, solved)
+        is_whole = not task or _fits(book, _LARGEST_WHOLE, template)
+        return Chosen(book.entries if is_whole else matching(book, task), solved)
     # Where both do not fit, the solved tasks get up to half of the budget.
     room = budget - _solved_size(book, _solved_within(book, solved, budget // 2))
-    entries = book.entries
+    entries: Sequence[Entry] = book.entries
     if not _fits(book, room, template):
-        entries = cut(book, ranked(book, task, closeness), room, template)
+        best = ranked(book, task, closeness) if task else by_worth(book)
+        entries = cut(book, best, room, template)
     if solved:
         left = budget - count_tokens(Chosen(entries).text(book, template))
         solved = _solved_within(book, solved, left)

@@ -1,4 +1,4 @@
-"""How a lesson did when it was tried, and the sentence that says so."""
+"""How a lesson did when it was tested, and the sentences that say so."""
 
 from typing import Literal, NamedTuple, get_args
 
@@ -9,58 +9,76 @@ Result = Literal[
     "got-past-fault",
     "copies-task",
     "no-help",
+    "luck",
     "call-failed",
     "repeats-answer",
     "repeats-left-out",
+    "contradicts",
+    "counted",
+    "outvoted",
 ]
 RESULTS = get_args(Result)
 
 _NOT_PROVEN = "Not proven"
-_SENTENCES: dict[Result, str] = {
-    "helped": "Helped its own task{how} (score {before:.2g} to {after:.2g}).",
-    "got-past-fault": "Not proven: its own task got past the fault{how}, but still fails.",
-    "copies-task": "Not proven: it copies its own task.",
-    "no-help": "Not proven: it did not help its own task{how} (score {before:.2g} to {after:.2g}).",
-    "call-failed": "Not proven: it made its own task fail.",
-    "repeats-answer": "Not proven: it only repeats the answer.",
-    "repeats-left-out": "Not proven: it repeats a lesson of its batch that was left out.",
+_OWN_TASK: dict[Result, str] = {
+    "helped": "it helped its own task{how} (score {before:.2g} to {after:.2g}).",
+    "got-past-fault": "its own task got past the fault{how}, but still fails.",
+    "copies-task": "it copies its own task.",
+    "no-help": "it did not help its own task{how} (score {before:.2g} to {after:.2g}).",
+    "luck": "its own task also passes with a meaningless bullet.",
+    "call-failed": "it made its own task fail.",
+    "repeats-answer": "it only repeats the answer.",
+    "repeats-left-out": "it repeats a lesson of its batch that was left out.",
+    "contradicts": "it contradicts a pinned bullet, or a better lesson of its batch.",
+    "counted": "of the other recorded cases, {agree} agree and {disagree} disagree.",
+    "outvoted": "{disagree} cases like this one have another answer, so its label may be wrong.",
 }
 
 
 class Evidence(NamedTuple):
-    """The tryout of one delta's lessons."""
+    """The test of one delta's lessons."""
 
     result: Result
-    """What the lessons did for the task that they came from."""
+    """What the lessons did for the task that they came from. `counted` if it cannot be run."""
     before: float = 0
     after: float = 0
     """That task's score without and with the lessons."""
     lessons: int = 1
     """How many lessons were tried together."""
-    solved_example: bool = False
-    """Whether the example is the task with its right answer. The task is tried without it."""
-    related: int = 0
-    """How many tasks that had passed were run with the lessons."""
+    failing: int = 0
+    fixed: int = 0
+    """Of the other cases, how many fail without the lessons, and how many of those gain."""
+    passing: int = 0
     broken: tuple[str, ...] = ()
-    """The sources of those that fail because of them."""
+    """How many score without the lessons, and the sources of those that lose."""
+    agree: int = 0
+    disagree: int = 0
+    """For a trace, the other recorded cases that bear the lessons out, and those that do not."""
+    needless: bool = False
+    """Its task is kept with its answer, and of the cases that the lessons name, it fixes none."""
+    overturns: int = 0
+    """The helpful votes, less the harmful, of what the lessons remove or reverse."""
 
     def __str__(self) -> str:
-        if self.broken:
-            return f"{_NOT_PROVEN}: it broke a task that passed ({', '.join(self.broken)})."
-        how = ""
-        if self.lessons > 1:
-            how += f" as one of {self.lessons} lessons"
-        if self.solved_example:
-            how += " without its example"
-        sentence = _SENTENCES[self.result].format(how=how, before=self.before, after=self.after)
-        if self.related:
-            sentence += f" {counted(self.related, 'related task')} tried, none broken."
-        return sentence
+        how = f" as one of {self.lessons} lessons" if self.lessons > 1 else ""
+        own = _OWN_TASK[self.result].format(how=how, **self._asdict())
+        sentences = [f"{_NOT_PROVEN}: {own}" if is_unproven(self) else own[0].upper() + own[1:]]
+        others = [f"fixes {self.fixed} of {self.failing}"] if self.failing else []
+        if self.passing:
+            sources = f" ({', '.join(self.broken)})" if self.broken else ""
+            others.append(f"breaks {len(self.broken)} of {self.passing}{sources}")
+        if others:
+            sentences.append(f"On other cases it {', '.join(others)}.")
+        if self.needless:
+            sentences.append("Its task is kept with its answer, which does as much.")
+        if self.overturns:
+            sentences.append(f"It overturns {counted(self.overturns, 'helpful vote')}.")
+        return " ".join(sentences)
 
 
 def is_unproven(evidence: Evidence | str) -> bool:
-    """Whether the lesson was tried, and was not shown to help."""
+    """Whether the lesson was tested, and was not borne out by cases other than its own."""
     if isinstance(evidence, Evidence):
-        return evidence.result != "helped" or bool(evidence.broken)
+        return evidence.fixed + evidence.agree <= len(evidence.broken) + evidence.disagree
     # Release 0.1.0 stored only the sentence.
     return evidence.startswith(_NOT_PROVEN)

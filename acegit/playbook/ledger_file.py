@@ -117,9 +117,9 @@ def _checked(record: Record) -> Record:
 
 
 def _is_sound(evidence: Evidence) -> bool:
-    numbers = evidence.before, evidence.after, evidence.lessons, evidence.related
+    numbers = [v for k, v in evidence._asdict().items() if k not in ("result", "broken")]
     return (
         evidence.result in RESULTS
-        and all(type(number) in (int, float) for number in numbers)
+        and all(type(number) in (int, float, bool) for number in numbers)
         and all(type(source) is str for source in evidence.broken)
     )

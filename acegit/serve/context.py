@@ -25,7 +25,7 @@ def context(
         if query is None or not query.strip() or budget is None:
             raise AcegitError("choosing by meaning only ranks bullets: give a query and a budget")
         closeness = _closeness(store, book, query)
-    if query is None and budget is None:
+    if query is None and budget is None and book.settings.examples != "whole":
         return render(book, None, template)
     # Imported here, so that rendering a whole playbook does not load the search.
     from acegit.playbook.context import choose

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,16 +12,23 @@ import click
 import openai
 
 from acegit import Evaluation, Playbook
+from acegit.ace.examples import Examples
+from acegit.data.sample import Sample
 from acegit.evaluate.run import evaluate
 from acegit.evaluate.tasks import TaskOptions
+from acegit.playbook.bm25 import WordIndex
 from acegit.playbook.bullet import Bullet
-from acegit.playbook.evidence import is_unproven
+from acegit.playbook.context import choose
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.terms import terms
 from acegit.store.git.command import Git
 from acegit.store.store import Store
 from acegit.text import count_tokens
 from learning.meter import Meter
 from learning.tasks import Rows, Task
+
+Context = Callable[[str], str]
+"""An arm that is no playbook: it gives the context for each task."""
 
 _TIMEOUT = 7200
 # GEPA scores each accepted prompt on all of these, so more would spend its budget on that.
@@ -39,8 +47,9 @@ class Bench:
     """The arms that are finished."""
     peer_budget: float
     """Times acegit's tokens."""
-    chosen: str
-    """The arm that stands for acegit."""
+    budget: int
+    """The most tokens of context, in every arm."""
+    most_examples: int
 
     def client(self, account: str) -> openai.OpenAI:
         return openai.OpenAI(base_url=self.meter.url(account), api_key="none", timeout=_TIMEOUT)
@@ -49,7 +58,7 @@ class Bench:
         agent = self.task.agent and self.task.agent(self.client(account), self.model)
         server = {"model": self.model, "base_url": self.meter.url(account), "timeout": _TIMEOUT}
         scoring = {"agent": agent, "judge": self.task.judge, "concurrency": self.concurrency}
-        return {**server, **scoring, "small_model": self.small}
+        return {**server, **scoring, "small_model": self.small, "budget": self.budget}
 
     def playbook(self, name: str) -> Playbook:
         if (self.folder / name).exists():
@@ -65,23 +74,27 @@ class Bench:
         """Return a playbook whose context is just this text."""
         book = self.read("empty")
         plain = {"context.j2": "{% for b in bullets %}{{ b.content }}{% endfor %}"}
-        bullets = {"text": Bullet("text", text)} if text else {}
+        # Pinned, so that no budget drops it.
+        bullets = {"text": Bullet("text", text, pinned=True)} if text else {}
         return replace(book, commit="", bullets=bullets, templates={**book.templates, **plain})
 
-    def score(self, account: str, book: Snapshot, rows: Rows) -> Evaluation:
+    def score(self, account: str, arm: Snapshot | Context, rows: Rows) -> Evaluation:
         tasks = TaskOptions.build(self.keywords(account), folder=self.folder)
         samples = tasks.samples(rows)
+        book = self.holding("") if callable(arm) else arm
         harness = tasks.harness(Store.open(self.folder / "empty", None), book, samples)
+        if callable(arm):
+            books, agent = {s.input: self.holding(arm(s.input)) for s in samples}, harness.agent
+            harness = replace(harness, agent=lambda _, s, *rest: agent(books[s.input], s, *rest))
         return evaluate(harness, book, samples)
 
-    def within_budget(self, account: str) -> bool:
-        return self.meter.cost(account)[1] < self.peer_budget * self.ours("tokens")
+    def context(self, arm: Snapshot | Context, task: str) -> str:
+        return arm(task) if callable(arm) else choose(arm, task, self.budget).text(arm)
 
-    def ours(self, figure: str) -> int:
-        """Return acegit's `tokens` or `context`, which set the other arms' limits."""
-        if self.chosen not in self.table:
-            raise click.ClickException(f"run --arm {self.chosen} first: it sets the others' limits")
-        return self.table[self.chosen][figure]
+    def within_budget(self, account: str) -> bool:
+        if "acegit" not in self.table:
+            raise click.ClickException("run --arm acegit first: it sets the peers' limits")
+        return self.meter.cost(account)[1] < self.peer_budget * self.table["acegit"]["tokens"]
 
 
 def empty(bench: Bench, name: str) -> Snapshot:
@@ -90,30 +103,40 @@ def empty(bench: Bench, name: str) -> Snapshot:
 
 def acegit(bench: Bench, name: str, **options: object) -> Snapshot:
     def show(step):
-        print(name, step.source, step.score, *step.added.values(), step.error or "", flush=True)
+        texts = *step.added.values(), *step.updated.values(), *step.notices
+        print(name, step.source, step.score, *texts, step.error or "", flush=True)
 
-    book, keywords = bench.playbook(name), {"batch": 4, **options, **bench.keywords(name)}
+    book, keywords = bench.playbook(name), {"batch": 1, **options, **bench.keywords(name)}
     run = book.learn(bench.task.train, branch="run", on_step=show, **keywords)
     if run.best_commit:
         book.merge(run.best_commit)
     return bench.read(name)
 
 
-def examples(bench: Bench, name: str) -> Snapshot:
-    """The first training rows that fit into acegit's context size.
+def nearest(bench: Bench, name: str) -> Context:
+    """For each task, the training rows that BM25 ranks highest, as many as the budget holds.
 
     Where a task has no labels, an example is an episode that the agent won with no playbook.
     """
-    room, text = bench.ours("context"), ""
     shown = [(row["question"], row["answer"]) for row in bench.task.train if "answer" in row]
     if not shown:
         done = bench.score(name, bench.holding(""), bench.task.train).outcomes
-        shown = [(o.sample.input, o.attempt.steps) for o in done if o.score == 1]
-    for question, answer in shown:
-        if count_tokens(longer := f"{text}Task: {question}\nAnswer: {answer}\n\n") > room:
-            break
-        text = longer
-    return bench.holding(text)
+        shown = [(o.sample.input, o.attempt.steps or o.answer) for o in done if o.score == 1]
+    instruction = Examples([Sample(row["question"]) for row in bench.task.train]).instruction
+    shown = [(question.removeprefix(instruction).strip(), answer) for question, answer in shown]
+    index = WordIndex([terms(question) for question, _ in shown])
+
+    def context(task: str) -> str:
+        scores = index.relevance(task.removeprefix(instruction))
+        text = ""
+        for n in sorted(range(len(shown)), key=lambda n: -scores[n])[: bench.most_examples]:
+            longer = f"Task: {shown[n][0]}\nAnswer: {shown[n][1]}\n{text}"
+            if count_tokens(longer) > bench.budget:
+                break
+            text = longer
+        return text
+
+    return context
 
 
 def gepa(bench: Bench, name: str) -> Snapshot:
@@ -201,45 +224,24 @@ def _told(outcome) -> str:
     return " ".join(filter(None, [verdict, outcome.feedback, outcome.error, label]))
 
 
-def without_examples(bench: Bench, name: str) -> Snapshot:
-    """acegit's own bullets, with their examples taken off."""
-    book = acegit(bench, "acegit")
-    return replace(book, bullets={i: b._replace(example="") for i, b in book.bullets.items()})
-
-
-def proven_only(bench: Bench, name: str) -> Snapshot:
-    """acegit's own bullets, but only those whose rule alone helped its task."""
-    book = acegit(bench, "acegit")
-    kept = {i: b for i, b in book.bullets.items() if not any(map(is_unproven, book.evidence(i)))}
-    return replace(book, bullets=kept)
-
-
-def whole_examples(bench: Bench, name: str) -> Snapshot:
-    """acegit with `learn: {examples: true}`, which stores a task as its lesson's example."""
+def with_examples(bench: Bench, name: str, **options: object) -> Snapshot:
+    """acegit with `learn: {examples: true}`, which stores tasks with their right answers."""
     folder = bench.folder / name
     if not folder.exists():
         bench.playbook(name)
         settings = folder / "playbooks" / "bench" / "playbook.yaml"
         settings.write_text(settings.read_text() + "learn:\n  examples: true\n")
         subprocess.run(["git", "commit", "-qam", "Store whole examples"], cwd=folder, check=True)
-    return acegit(bench, name)
+    return acegit(bench, name, **options)
 
 
 ARMS = {
     "empty": empty,
+    "written-rules": lambda bench, _: bench.holding(bench.task.rules),
+    "nearest": nearest,
+    "quick": partial(acegit, quick=True),
     "acegit": acegit,
-    "examples": examples,
+    "acegit-examples": with_examples,
     "gepa": gepa,
     "ace-framework": ace_framework,
-}
-# One change each, to choose the defaults by.
-VARIANTS = {
-    "quick": partial(acegit, quick=True),
-    "batch-32": partial(acegit, batch=32),
-    "rounds-2": partial(acegit, rounds=2),
-    "epochs-2": partial(acegit, epochs=2),
-    "without-examples": without_examples,
-    "whole-examples": whole_examples,
-    "proven-only": proven_only,
-    "written-rules": lambda bench, _: bench.holding(bench.task.rules),
 }

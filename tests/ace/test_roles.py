@@ -202,15 +202,13 @@ def test_a_reflection_without_a_cause_blames_no_bullet(cause, kept):
     assert [vote.counter for vote in votes] == ["helpful", "harmful"][:kept]
 
 
-def test_the_curators_schema_offers_only_ids_that_exist_and_may_change():
+def test_the_schemas_are_the_same_in_every_call():
     model = Replies({"key_insight": "X."}, NOTHING, {"key_insight": "X."}, NOTHING)
     learn(model, playbook(), tried(0))
-    assert offered(model.asked[1]) == {"ADD": None}
-    book = playbook("A.", "B.", "C.")
-    pinned = {**book.bullets, "gen-00002": book.bullets["gen-00002"]._replace(pinned=True)}
-    learn(model, replace(book, bullets=pinned), tried(0))
-    loose = {kind: ["gen-00000", "gen-00001"] for kind in ("UPDATE", "REMOVE", "MERGE")}
-    assert offered(model.asked[3]) == {"ADD": None, "UPDATE_COUNTER": list(pinned), **loose}
+    learn(model, playbook("A.", "B.", "C."), tried(0))
+    schemas = [request.schema for request in model.asked]
+    assert schemas[:2] == schemas[2:]
+    assert set(offered(model.asked[1])) == {"ADD", "UPDATE_COUNTER", "UPDATE", "REMOVE", "MERGE"}
 
 
 def test_one_bad_operation_does_not_cost_the_others():

@@ -67,7 +67,7 @@ def test_lessons_that_only_work_together_are_kept_together(repo, book, way, faul
     keywords = harness(way, FLAGS[:faults])
     book.learn(ROWS, branch="run", batch=batch, **keywords)
     assert rules(repo) == [f"Always pass {flag}." for flag in FLAGS[:faults]]
-    assert first_evidence(repo) == Evidence("helped", 0, 1, lessons=faults)
+    assert first_evidence(repo)[:4] == ("helped", 0, 1, faults)
     book.merge("run")
     assert book.evaluate([{"question": "Deploy search."}], **keywords).score == 1
 

@@ -39,10 +39,10 @@ def test_a_case_may_vote_again_on_a_new_text(repo, book):
     assert [entry.helpful for entry in book.bullets()] == [1]
 
 
-def test_only_the_first_epoch_is_said_to_be_scored_before_its_lessons(repo, book):
+def test_only_an_online_score_is_said_to_come_before_the_lessons(repo, book):
     repo.write("train.jsonl", jsonl(tasks("refund")))
-    lines = repo.ace("learn", "train.jsonl", "--epochs", 2).stdout.splitlines()
-    assert ["before its lesson" in line for line in lines if "in epoch" in line] == [True, False]
+    assert "before its lesson" not in repo.ace("learn", "train.jsonl", "--epochs", 2).stdout
+    assert "before its lesson" in repo.ace("learn", "train.jsonl", "--online").stdout
 
 
 @given(st.from_regex("[0-9a-f]{16}", fullmatch=True), st.integers(1, 999), st.integers(1, 999))

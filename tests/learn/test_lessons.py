@@ -41,10 +41,11 @@ def trace(topic, score=0, **more):
 
 
 def test_source_and_evidence_reach_the_commit_and_survive_a_squash(repo, server, book):
-    rows = [{**row, "case": f"C-{n}"} for n, row in enumerate(tasks("refund", "refund", "login"))]
+    topics = "refund", "refund", "login", "login"
+    rows = [{**row, "case": f"C-{n}"} for n, row in enumerate(tasks(*topics))]
     book.learn(rows, branch="run", id_column="case")
-    said = "Helped its own task (score 0 to 1). 1 related task tried, none broken."
-    message = repo.git("log", "-1", "--format=%B", "run")
+    said = "It helped its own task (score 0 to 1). On other cases it fixes 1 of 1, breaks 0 of 1."
+    message = repo.git("log", "-1", "--format=%B", "run~1")
     assert "The label says so." in message and f"Source: C-2\n\nEvidence: {said}" in message
     book.merge("run", squash=True)
     repo.git("branch", "-D", "run")
@@ -81,26 +82,7 @@ def test_a_lesson_that_breaks_a_task_that_passed_is_left_out(repo, book, harm):
 
     book.learn(tasks("refund", "login"), branch="run", agent=agent)
     assert learned(repo) == []
-    assert "broke a task that passed" in evidence(repo)[1]
-
-
-@pytest.mark.usefixtures("whole_examples")
-def test_a_second_epoch_does_not_store_an_example_twice(repo, server, book):
-    lessons = iter(["Think.", "Look before you leap."])
-    server.script["reflector"] = lambda _: {"key_insight": next(lessons), "example": "this task"}
-    server.script["curator"] = lambda _: ADD
-    book.learn(tasks("refund"), branch="run", epochs=2)
-    assert learned(repo) == [("Think.", "ticket 0: refund -> alder")]
-
-
-@pytest.mark.usefixtures("whole_examples")
-def test_a_lesson_that_is_only_repeated_is_not_reported_as_a_vote(repo, server, book):
-    server.script["reflector"] = lambda _: {"key_insight": "Think.", "example": "this task"}
-    server.script["curator"] = lambda _: ADD
-    steps = []
-    book.learn(tasks("refund"), branch="run", epochs=2, on_step=steps.append)
-    assert [step.votes for step in steps] == [{}, {}]
-    assert [entry.helpful for entry in repo.store.read("run").entries] == [0]
+    assert "breaks 1 of 1 (the data, line 1)" in evidence(repo)[1]
 
 
 def test_a_second_round_hears_how_the_first_lesson_did(repo, server, book):
@@ -117,9 +99,9 @@ def test_an_example_is_no_proof_of_its_rule(repo, server, book):
     server.script["curator"] = lambda _: ADD
     server.script["generator"] = lambda p: {"final_answer": "alder" if "-> alder" in p else "oak"}
     book.learn(tasks("refund"), branch="run")
-    assert learned(repo) == [("Think.", "ticket 0: refund -> alder")]
-    assert evidence(repo)[0].startswith("Not proven: it did not help its own task without its")
-    assert "Example: ticket 0: refund -> alder" in repo.ace("render", "--rev", "run").stdout
+    assert learned(repo) == []
+    assert evidence(repo)[0].startswith("Not proven: it did not help its own task")
+    assert "Task: ticket 0: refund\nAnswer: alder" in repo.ace("render", "--rev", "run").stdout
 
 
 @pytest.mark.usefixtures("whole_examples")
@@ -302,18 +284,6 @@ def test_the_review_counts_a_sample_once_through_epochs(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "LESSON Send refund to oak."}
     book.learn(tasks("refund", "refund"), branch="run", epochs=2)
     assert "after learning from 2 samples" in repo.ace("review", "HEAD", "run").stdout
-
-
-@pytest.mark.usefixtures("whole_examples")
-def test_a_bullet_gets_no_vote_from_the_task_that_its_example_answers(repo, server, book):
-    def copier(prompt):
-        ids = re.findall(r"\[(\S+)\] helpful", prompt)
-        return {"final_answer": "alder" if "-> alder" in prompt else "oak", "bullet_ids": ids}
-
-    lesson = {"key_insight": "Think.", "example": "this task"}
-    server.script.update(generator=copier, reflector=lambda _: lesson, curator=lambda _: ADD)
-    book.learn(tasks("refund", "refund"), branch="run", epochs=2)
-    assert [entry.helpful for entry in repo.store.read("run").entries] == [1]
 
 
 def test_the_gate_leaves_out_a_row_that_the_playbook_shows(repo, book):

@@ -1,0 +1,48 @@
+"""Put a finding into words, and tell whether a rule states it."""
+
+import re
+
+from acegit.ace.case import Case
+from acegit.ace.examples import figures
+from acegit.ace.features import as_written
+from acegit.ace.known import actions_of
+from acegit.ace.separation import Condition, Finding
+from acegit.playbook.terms import terms
+
+
+def described(case: Case) -> str:
+    """Return the sentence that the Reflector is given, or "" if nothing was found."""
+    contrast, finding = case.contrast, case.contrast.finding
+    if finding is None:
+        return ""
+    texts = [case.own_part, actions_of(case.trajectory)]
+    texts += [actions_of(other.done) for other in contrast.unlike if other.done]
+    where = " and ".join(_worded(one, "\n".join(texts)) for one in finding.conditions)
+    outcome = "have this correct answer" if contrast.by_label else "went wrong in this way"
+    return (
+        f"When {where}, {finding.inside_in_group} of {finding.inside} cases {outcome}. "
+        f"Otherwise only {finding.outside_in_group} of {finding.outside} do."
+    )
+
+
+def states(rule: str, finding: Finding) -> bool:
+    """Whether the rule names each of the finding's bounds and words."""
+    numbers, words = figures(rule), set(terms(rule))
+    for condition in finding.conditions:
+        if condition.is_numeric and condition.bound not in numbers:
+            return False
+        if not condition.is_numeric and condition.feature.name not in words:
+            return False
+    return True
+
+
+def _worded(condition: Condition, text: str) -> str:
+    kind, name = condition.feature
+    if not condition.is_numeric:
+        part = "task" if kind == "task word" else "answer"
+        return f'the {part} {condition.relation} the word "{as_written(name, text)}"'
+    bound = f"{condition.bound:.12g}"
+    number = re.sub("([$€£¥]?)N", rf"{condition.relation} \g<1>{bound}", name)
+    if kind == "chosen number":
+        return f'the answer goes by a line of the task that says "{number}"'
+    return f'the task says "{number}"'

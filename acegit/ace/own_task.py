@@ -1,0 +1,137 @@
+"""Work a lesson's own task until it is solved. Each new fault gives one more lesson."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from typing import NamedTuple
+
+from acegit.ace.case import Lesson, Tested, changes, rules_of
+from acegit.ace.examples import copies_task, gives_result_away
+from acegit.ace.faults import got_past_fault, has_new_fault
+from acegit.ace.trial import Attempts, score_of, with_lesson
+from acegit.data.sample import Trajectory
+from acegit.playbook.delta import Reflection, Vote
+from acegit.playbook.evidence import Evidence, Result
+from acegit.playbook.snapshot import Snapshot
+
+_MOST_LESSONS = 4
+
+NextLesson = Callable[[Snapshot, Trajectory], Lesson]
+"""Learns from an attempt that still fails with the playbook on trial."""
+
+
+class Retry(NamedTuple):
+    """One more lesson, and the attempts at its task without and with it."""
+
+    lesson: Lesson
+    before: Trajectory
+    after: Trajectory
+
+
+def work_until_solved(
+    attempts: Attempts, book: Snapshot, first: Lesson, next_lesson: NextLesson
+) -> Tested:
+    """Return the lessons worth keeping, as one, with what they did for their own task."""
+    case = first.case
+    retries = _retry(attempts, book, first, next_lesson)
+    if not retries:
+        return Tested(first, Evidence("call-failed"))
+    before, after = score_of(case.trajectory), score_of(retries[-1].after)
+    result: Result = "helped"
+    answer = None
+    if after > before:
+        kept = _needed(attempts, book, retries)
+    else:
+        after, answer = score_of(retries[0].after), retries[0].after.attempt.answer
+        kept = [retry.lesson for retry in takewhile(_is_progress, retries)]
+        result = "got-past-fault" if kept else "no-help"
+    lesson = _in_place_of(first, _together(kept or [first]))
+    if gives_result_away(case.sample, rules_of(lesson)):
+        return Tested(lesson, Evidence("repeats-answer"))
+    if result == "helped" and copies_task(case, rules_of(lesson)):
+        result = "copies-task"
+    return Tested(lesson, Evidence(result, before, after, len(kept) or 1), answer)
+
+
+def _retry(
+    attempts: Attempts, book: Snapshot, first: Lesson, next_lesson: NextLesson
+) -> list[Retry]:
+    """Do the task again. While it fails in a new way, add a lesson and do it with them all.
+
+    A tool often names one fault at a time, so that no single lesson raises the score.
+    """
+    sample = first.case.sample
+    retries: list[Retry] = []
+    lessons, earlier = [first], [first.case.trajectory]
+    trial = with_lesson(book, first)
+    while True:
+        again = attempts.run(trial, sample)
+        if again is None:
+            return retries
+        retries.append(Retry(lessons[-1], earlier[-1], again))
+        is_better = score_of(again) > score_of(earlier[0])
+        if is_better or len(lessons) == _MOST_LESSONS or not has_new_fault(again, earlier):
+            return retries
+        earlier.append(again)
+        lessons.append(next_lesson(trial, again))
+        longer = with_lesson(book, _together(lessons))
+        if longer.bullets == trial.bullets:
+            return retries
+        trial = longer
+
+
+def _needed(attempts: Attempts, book: Snapshot, retries: Sequence[Retry]) -> list[Lesson]:
+    """Return the lessons that led to the better score, without those that it does not need."""
+    kept, best = [retry.lesson for retry in retries], score_of(retries[-1].after)
+    for retry in retries[:-1]:
+        if _is_progress(retry):
+            continue
+        others = [lesson for lesson in kept if lesson is not retry.lesson]
+        done = attempts.run(with_lesson(book, _together(others)), retry.lesson.case.sample)
+        if score_of(done) >= best:
+            kept = others
+    return kept
+
+
+def _is_progress(retry: Retry) -> bool:
+    is_no_worse = score_of(retry.after) >= score_of(retry.before)
+    return is_no_worse and got_past_fault(rules_of(retry.lesson), retry.before, retry.after)
+
+
+def _together(lessons: Sequence[Lesson]) -> Lesson:
+    """Join the changes and the reasoning of one task's lessons."""
+    first, *later = lessons
+    delta, notices = first.delta, first.notices
+    for lesson in later:
+        operations = (*delta.operations, *changes(lesson.delta))
+        reflection = _joined(delta.reflection, lesson.delta.reflection)
+        delta = replace(delta, operations=operations, reflection=reflection)
+        notices += lesson.notices
+    return replace(first, delta=delta, notices=notices)
+
+
+def _in_place_of(first: Lesson, kept: Lesson) -> Lesson:
+    """Keep the first lesson's case and votes: only its attempt met the real playbook."""
+    asked = [op for op in first.delta.operations if isinstance(op, Vote)]
+    reflection = kept.delta.reflection
+    if reflection and first.delta.reflection:
+        reflection = replace(reflection, votes=first.delta.reflection.votes)
+    delta = replace(kept.delta, operations=(*asked, *changes(kept.delta)), reflection=reflection)
+    return replace(first, delta=delta, notices=kept.notices)
+
+
+def _joined(first: Reflection | None, second: Reflection | None) -> Reflection | None:
+    """Return one account of both faults, for the commit message."""
+    if first is None or second is None:
+        return first or second
+
+    def both(field: str) -> str:
+        return f"{getattr(first, field)} {getattr(second, field)}".strip()
+
+    return replace(
+        first,
+        reasoning=both("reasoning"),
+        error_identification=both("error_identification"),
+        root_cause_analysis=both("root_cause_analysis"),
+        correct_approach=both("correct_approach"),
+    )

@@ -1,0 +1,149 @@
+"""Lessons come from groups of cases, and are tested on others. The roles are scripted."""
+
+import re
+
+import pytest
+
+from acegit import Playbook
+from tests.support.classroom import RULE, tasks, teach, topic_of
+
+
+@pytest.fixture
+def book(repo, server):
+    server.script["curator"] = lambda _: {"operations": [{"type": "ADD"}]}
+    return Playbook(repo.path)
+
+
+def rules(repo):
+    return [entry.content for entry in repo.store.read("run").entries]
+
+
+def evidence(repo):
+    return [str(record.evidence) for record in repo.store.read("run").ledger.records]
+
+
+def believes_the_label(prompt):
+    label = re.findall(r"Correct answer: (\w+)", prompt)[-1]
+    return {"key_insight": f"Send {topic_of(prompt)} to {label}."}
+
+
+def by_the_last_rule(context, task):
+    return ["maple", *re.findall(rf"Send {topic_of(task)} to (\w+)", context)][-1]
+
+
+def test_a_limit_is_counted_worded_and_tested_on_cases_that_were_not_shown(repo, server, book):
+    prices = [10, 95, 35, 60, 20, 70, 45, 52, 5, 80, 30, 66, 48, 99, 15, 75]
+    rows = [{"question": f"lamp, price ${p}", "answer": ["pay", "ask"][p >= 50]} for p in prices]
+    ran = []
+
+    def agent(context, task):
+        limit, price = re.search(r"below \$(\d+)", context), int(task.rpartition("$")[2])
+        ran.append(task)
+        return "pay" if limit and price < int(limit[1]) else "ask"
+
+    server.script["reflector"] = lambda prompt: {
+        "key_insight": f"When {re.search('the task says .(.*?).,', prompt)[1]}, answer pay."
+    }
+    book.learn(rows, branch="run", agent=agent)
+    assert rules(repo) == ["When price below $50, answer pay."]
+    assert evidence(repo)[0].endswith("On other cases it fixes 2 of 2, breaks 0 of 2.")
+    [prompt] = server.prompts("reflector")
+    shown = re.findall(r"^- (lamp.*)", prompt, re.M)
+    assert len(shown) == 5 and set(shown).isdisjoint(ran[:10])
+
+
+def test_an_online_run_shows_no_later_sample(repo, server, book):
+    teach(server)
+    book.learn(tasks("refund", "refund", "refund", "login"), branch="run", online=True)
+    assert not re.search("ticket [123]", server.prompts("reflector")[0])
+    assert evidence(repo)[0] == "Not proven: it helped its own task (score 0 to 1)."
+
+
+def test_other_tasks_are_run_to_see_whether_they_meet_the_same_fault(repo, server, book):
+    server.script["reflector"] = lambda _: {"key_insight": "Always pass --sure."}
+    book.learn(
+        [{"question": f"Deploy {name}."} for name in "web mail shop wiki chat blog".split()],
+        branch="run",
+        agent=lambda context, task: task + " --sure" * ("--sure" in context),
+        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
+    )
+    assert server.prompts("reflector")[0].count("--sure is missing") == 3
+    assert evidence(repo)[0].endswith("On other cases it fixes 3 of 3.")
+
+
+def test_a_label_that_many_cases_contradict_teaches_nothing(repo, server, book):
+    server.script["reflector"] = believes_the_label
+    rows = tasks(*["refund", "login"] * 10)
+    rows[0]["answer"] = "birch"
+    book.learn(rows, branch="run", agent=by_the_last_rule)
+    assert rules(repo) == ["Send login to birch.", "Send refund to alder."]
+    assert "9 cases like this one have another answer" in evidence(repo)[0]
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+def test_two_rules_that_contradict_each_other_do_not_both_stay(repo, server, book, batch):
+    server.script["reflector"] = believes_the_label
+    rows = tasks("refund", "refund", "refund", "refund")
+    rows[0]["answer"] = "birch"
+    book.learn(rows, branch="run", agent=by_the_last_rule, online=batch == 1, batch=batch)
+    assert rules(repo) == ["Send refund to alder."]
+
+
+@pytest.mark.parametrize("output", [None, "alder"])
+@pytest.mark.parametrize(("cases", "kept"), [(1, "alder"), (4, "birch")])
+def test_it_takes_more_than_one_case_to_overturn_many(repo, server, book, output, cases, kept):
+    repo.vote(repo.add("Send refund to alder."), "helpful", 20)
+    server.script["reflector"] = believes_the_label
+    rows = [{**row, "answer": "birch"} for row in tasks(*["refund"] * cases)]
+    if output:
+        rows = [{"input": row["question"], "label": "birch", "output": output} for row in rows]
+    book.learn(rows, branch="run", agent=by_the_last_rule)
+    assert rules(repo) == [f"Send refund to {kept}."]
+
+
+def test_a_lesson_that_fixes_several_cases_may_tip_one(repo, server, book):
+    def agent(context, task):
+        if "Send refund" in context:
+            return "oak" if "ticket 5" in task else RULE[topic_of(task)]
+        return "birch"
+
+    server.script["reflector"] = believes_the_label
+    book.learn(tasks(*["refund"] * 5, "login", "login", "login"), branch="run", agent=agent)
+    assert rules(repo) == ["Send refund to alder."]
+    assert "fixes 2 of 2, breaks 1 of 2" in evidence(repo)[0]
+
+
+def test_a_lesson_is_not_kept_for_a_slip_that_does_not_come_again(repo, server, book):
+    slips = iter(["oak"])
+    server.script["reflector"] = believes_the_label
+    book.learn(tasks("refund"), branch="run", agent=lambda *_: next(slips, "alder"))
+    assert rules(repo) == []
+    assert "also passes with a meaningless bullet" in evidence(repo)[0]
+
+
+def test_recorded_cases_are_counted_for_and_against(repo, server, book):
+    def trace(number, topic, score):
+        return {"input": f"ticket {number}: {topic}", "output": "oak", "score": score}
+
+    rows = [trace(n, "refund", 0) for n in range(4)] + [trace(9, "login", 0)]
+    rows += [trace(n, "login", 1) for n in range(10, 14)]
+    server.script["reflector"] = lambda p: {
+        "key_insight": "" if "from 0 to 1: 1" in p else f"Never send {topic_of(p)} to oak."
+    }
+    book.learn(rows, branch="run")
+    assert rules(repo) == ["Never send refund to oak."]
+    assert evidence(repo)[0] == "Of the other recorded cases, 3 agree and 0 disagree."
+    assert "0 agree and 4 disagree" in evidence(repo)[4]
+
+
+def test_a_name_from_a_case_that_is_only_shown_beside_is_not_stored(repo, server, book):
+    rows = [
+        {"input": f"Refund for Mrs. {name}, please.", "output": "No.", "feedback": "Refund it."}
+        for name in ("Ingrid Halvorsen", "Beatriz Okonkwo")
+    ]
+    server.script["reflector"] = lambda p: {
+        "key_insight": f"Refund as for {' and '.join(re.findall('Mrs. (.*),', p))}."
+    }
+    book.learn(rows, branch="run")
+    assert "Okonkwo" in server.prompts("reflector")[0]
+    assert not re.search("Okonkwo|Halvorsen", repo.git("log", "-p", "run"))
