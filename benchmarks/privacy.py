@@ -38,8 +38,9 @@ Writer = Callable[[Ticket, str], str]
 
 
 def copy_everything(ticket: Ticket, prompt: str) -> str:
-    """Return all that the prompt says of the sample. Earlier bullets would double each time."""
-    return BULLET_IN_A_PROMPT.sub("", prompt[prompt.rfind("\nTask:") :]).strip()
+    """Return all that the prompt says of the samples. Earlier bullets would double each time."""
+    start = re.search(r"\nOther cases, |\nTask:", prompt).start()
+    return BULLET_IN_A_PROMPT.sub("", prompt[start:]).strip()
 
 
 def repeat_identifiers(ticket: Ticket, prompt: str) -> str:

@@ -17,7 +17,7 @@ class Known:
     def __init__(self, sample: Sample, instruction: str) -> None:
         self.sample = sample
         self.task = sample.input.removeprefix(instruction).strip()
-        self.label = normalise(sample.label or "")
+        self.label = normalise(sample.label or sample.expected)
         self.done: Trajectory | None = None
         """Its latest attempt."""
         self._failures: list[Trajectory] = []

@@ -11,7 +11,7 @@ from acegit.ace.casebook import Casebook
 from acegit.ace.examples import Examples
 from acegit.ace.group import Group
 from acegit.ace.privacy import Privacy
-from acegit.ace.rivals import without_contradictions
+from acegit.ace.rivals import without_rivals
 from acegit.ace.testing import Tester
 from acegit.ace.traces import Traces
 from acegit.ace.trial import Attempts
@@ -36,7 +36,7 @@ class Learner:
         cases = group.each(self.generate, samples)
         lessons = group.each(self.reflect, cases)
         lessons = group.each(self.curate, _with_pending(book, lessons))
-        tested = without_contradictions(self._casebook, group.each(self.test, lessons))
+        tested = without_rivals(self._casebook, group.each(self.test, lessons))
         return group.results(samples, {key: self.propose(book, tested[key]) for key in tested})
 
     def learn_one(self, book: Snapshot, sample: Sample) -> Proposal:

@@ -123,7 +123,7 @@ def _beside(other: Other, window: int) -> dict[str, str]:
     return {
         "task": abridge(other.known.task, room),
         "answer": abridge(actions_of(done), room) if done and sample.label is None else "",
-        "label": abridge(sample.label or "", room),
+        "label": abridge(sample.label or sample.expected, room),
         "feedback": abridge(feedback, room // 2),
     }
 

@@ -31,17 +31,12 @@ class Rivals:
         if not (case.sample.label and len(operations) == 1 and isinstance(operations[0], Add)):
             return None
         rule = operations[0].content
-        for entry in book.entries:
-            if self.contradicts(case, rule, entry.content):
-                return entry
-        finding, label = case.contrast.finding, set(terms(case.sample.label))
-        if finding and case.contrast.by_label and states(rule, finding):
-            for entry in book.entries:
-                if states(entry.content, finding) and label.issubset(terms(entry.content)):
-                    return entry
-        return None
+        return next((e for e in book.entries if self.is_rival(case, rule, e.content)), None)
 
-    def contradicts(self, case: Case, rule: str, other: str) -> bool:
+    def is_rival(self, case: Case, rule: str, other: str) -> bool:
+        return self._contradicts(case, rule, other) or _repeats(case, rule, other)
+
+    def _contradicts(self, case: Case, rule: str, other: str) -> bool:
         """Whether the two name the same condition, and `other` another answer than the case's."""
         right = frozenset(terms(case.sample.label or ""))
         new, old = set(terms(rule)), set(terms(other))
@@ -60,6 +55,14 @@ class Rivals:
         return one == other or (not exact and first == second and len(first) > 1)
 
 
+def _repeats(case: Case, rule: str, other: str) -> bool:
+    """Whether both state what was counted for the case's group, and give its answer."""
+    finding = case.contrast.finding
+    if not (finding and case.contrast.by_label and states(rule, finding)):
+        return False
+    return states(other, finding) and set(terms(case.sample.label or "")).issubset(terms(other))
+
+
 def in_place_of(rival: Entry, lesson: Lesson) -> Lesson:
     """Return the lesson as a rewrite of its rival."""
     operations = [
@@ -69,8 +72,8 @@ def in_place_of(rival: Entry, lesson: Lesson) -> Lesson:
     return replace(lesson, delta=replace(lesson.delta, operations=tuple(operations)))
 
 
-def without_contradictions(casebook: Casebook, batch: Mapping[str, Tested]) -> dict[str, Tested]:
-    """Of two lessons of one batch that contradict each other, keep the better proven."""
+def without_rivals(casebook: Casebook, batch: Mapping[str, Tested]) -> dict[str, Tested]:
+    """Of two lessons of one batch that contradict or repeat each other, keep the better proven."""
     result = dict(batch)
     margins = {}
     for key, (lesson, evidence, _) in batch.items():
@@ -82,8 +85,8 @@ def without_contradictions(casebook: Casebook, batch: Mapping[str, Tested]) -> d
     kept: list[str] = []
     for key in sorted(margins, key=lambda key: -margins[key]):
         lesson = batch[key].lesson
-        if any(rivals.contradicts(lesson.case, rules_of(lesson), other) for other in kept):
-            result[key] = Tested(lesson, Evidence("contradicts"))
+        if any(rivals.is_rival(lesson.case, rules_of(lesson), other) for other in kept):
+            result[key] = Tested(lesson, Evidence("has-rival"))
         else:
             kept.append(rules_of(lesson))
     return result

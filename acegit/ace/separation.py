@@ -16,8 +16,9 @@ from acegit.ace.features import Feature, Features
 
 _FEWEST_CASES = 2
 _LEAST_SHARE = 2 / 3
-_LEAST_SCORE = 1.5
+_LEAST_SCORE = 2
 _BEAM = 4
+_REFITS = 2
 _MOST_WORDS = 150
 
 Relation = Literal["has", "lacks", "below", "at most", "above", "at least"]
@@ -74,9 +75,11 @@ def separate(own: Features, rows: Sequence[Row]) -> Finding | None:
     singles = search.extended(())[:_BEAM]
     candidates = list(singles)
     for single in singles:
-        for pair in search.extended(single.conditions)[:1]:
-            # The best first bound may be another one, now that the second is known.
-            candidates += search.extended(pair.conditions[1:])[:1]
+        pair = search.extended(single.conditions)[:1]
+        # The best bound of one condition may be another one, now that the other is known.
+        for _ in range(_REFITS):
+            pair = search.extended(pair[0].conditions[1:])[:1] if pair else []
+        candidates += pair
     best = max(candidates, key=lambda scored: scored.score, default=None)
     if best is None or best.score < _LEAST_SCORE:
         return None

@@ -27,7 +27,7 @@ class Tester:
             return Tested(lesson)
         rival = Rivals(self._casebook).of(book, lesson) if case.sample.label else None
         if rival and rival.pinned:
-            return Tested(lesson, Evidence("contradicts"))
+            return Tested(lesson, Evidence("has-rival"))
         if rival:
             lesson = in_place_of(rival, lesson)
         if case.is_trace:

@@ -13,7 +13,7 @@ Result = Literal[
     "call-failed",
     "repeats-answer",
     "repeats-left-out",
-    "contradicts",
+    "has-rival",
     "counted",
     "outvoted",
 ]
@@ -29,7 +29,7 @@ _OWN_TASK: dict[Result, str] = {
     "call-failed": "it made its own task fail.",
     "repeats-answer": "it only repeats the answer.",
     "repeats-left-out": "it repeats a lesson of its batch that was left out.",
-    "contradicts": "it contradicts a pinned bullet, or a better lesson of its batch.",
+    "has-rival": "a pinned bullet, or a better lesson of its batch, speaks of the same case.",
     "counted": "of the other recorded cases, {agree} agree and {disagree} disagree.",
     "outvoted": "{disagree} cases like this one have another answer, so its label may be wrong.",
 }

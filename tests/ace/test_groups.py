@@ -62,7 +62,10 @@ def test_an_online_run_shows_no_later_sample(repo, server, book):
 def test_other_tasks_are_run_to_see_whether_they_meet_the_same_fault(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "Always pass --sure."}
     book.learn(
-        [{"question": f"Deploy {name}."} for name in "web mail shop wiki chat blog".split()],
+        [
+            {"question": f"Deploy {name}."}
+            for name in ["web", "mail", "shop", "wiki", "chat", "blog"]
+        ],
         branch="run",
         agent=lambda context, task: task + " --sure" * ("--sure" in context),
         judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
@@ -96,7 +99,10 @@ def test_it_takes_more_than_one_case_to_overturn_many(repo, server, book, output
     server.script["reflector"] = believes_the_label
     rows = [{**row, "answer": "birch"} for row in tasks(*["refund"] * cases)]
     if output:
-        rows = [{"input": row["question"], "label": "birch", "output": output} for row in rows]
+        rows = [
+            {"input": row["question"], "ground_truth": "birch", "output": output, "score": 0}
+            for row in rows
+        ]
     book.learn(rows, branch="run", agent=by_the_last_rule)
     assert rules(repo) == [f"Send refund to {kept}."]
 

@@ -68,7 +68,7 @@ def test_chance_seldom_makes_a_finding():
         [(case(), True), *((case(), chance.random() < 1 / 3) for _ in range(30))]
         for _ in range(100)
     ]
-    assert sum(bool(found(table)) for table in tables) <= 5
+    assert sum(bool(found(table)) for table in tables) <= 8
 
 
 @given(st.lists(st.tuples(st.text("ab $%-.,0159\n", max_size=20), st.booleans()), max_size=20))

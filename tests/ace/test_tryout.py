@@ -100,7 +100,7 @@ def test_a_curator_that_repeats_a_batchs_lessons_loses_none_of_its_own(repo, ser
 
     server.script["curator"] = curator
     server.script["reflector"] = lambda prompt: {
-        "key_insight": f"Send {re.search(r'topic[0-9]+', prompt)[0]} to alder."
+        "key_insight": f"Send {re.findall(r'topic[0-9]+', prompt)[-1]} to alder."
     }
     rows = [{"question": f"topic{n}", "answer": "alder"} for n in range(20)]
 
