@@ -93,24 +93,23 @@ def test_a_plant_among_a_hundred_is_found_for_a_fifth_of_leave_one_out(benchmark
 
 
 def test_the_baselines_share_one_meter_and_resume(benchmark, server, tmp_path):
-    rows = {"train": ("refund", "login"), "val": ("refund", "login", "fraud"), "test": ()}
-    for n, (split, topics) in enumerate(rows.items()):
-        (tmp_path / f"routing_{split}.jsonl").write_text(jsonl(tasks(*topics, start=10 * n)))
-    teach(server)
+    def by_the_nearest(prompt):
+        return {"final_answer": ["deny", *re.findall(r"Answer: (\w+)", prompt)][-1]}
+
+    server.script["generator"] = by_the_nearest
 
     def run(*arms):
-        words = ["routing", tmp_path, tmp_path / "work", "--base-url", server.url, "--model", "m"]
-        words += ["--results", tmp_path, *(f"--arm={arm}" for arm in arms)]
+        words = ["returns", tmp_path, tmp_path / "work", "--base-url", server.url, "--model", "m"]
+        words += ["--train", 3, "--rows", 3, "--budget", 60, "--results", tmp_path]
+        words += [f"--arm={arm}" for arm in arms]
         return CliRunner().invoke(benchmark("baselines").main, list(map(str, words)))
 
-    assert "run --arm acegit first" in run("examples").output
-    assert run("empty", "acegit", "examples").exit_code == 0
-    file = tmp_path / "routing-2-m-validation.json"
+    assert run("empty", "nearest", "acegit-examples").exit_code == 0
+    file = tmp_path / "returns-3-m-validation.json"
     table = json.loads(file.read_text())
-    assert [row["by_task"] for row in table.values()] == ["000", "110", "000"]
-    assert [row["calls"] for row in table.values()] == [0, 8, 0]
-    assert 0 < table["examples"]["context"] <= table["acegit"]["context"]
+    assert [bool(row["calls"]) for row in table.values()] == [False, False, True]
+    assert [0 < row["context"] <= 60 for row in table.values()] == [False, True, True]
     paid = len(server.requests)
     file.unlink()
-    run("empty", "acegit", "examples")
+    run("empty", "nearest", "acegit-examples")
     assert (json.loads(file.read_text()), len(server.requests)) == (table, paid)
