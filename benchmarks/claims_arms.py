@@ -151,8 +151,8 @@ class Bench:
         """The first answer is scored here, so that the arm without labels has a score too."""
         answers, calls = [], self._calls
 
-        def overheard(book: Snapshot, task: Sample, trial: int):
-            answers.append(self.harness.agent(book, task, trial))
+        def overheard(book: Snapshot, task: Sample, trial: int, budget: int | None):
+            answers.append(self.harness.agent(book, task, trial, budget))
             return answers[-1]
 
         try:

@@ -64,7 +64,7 @@ def test_every_arm_runs_and_a_stopped_run_resumes(claims, server, tmp_path):
         "warm-online": 2,
         "no-labels": 2,
     }
-    assert [row["learning_calls"] for row in arms.values()] == [0, 0, 4, 4, 8, 10, 12, 16, 6]
+    assert [row["learning_calls"] for row in arms.values()] == [0, 0, 4, 4, 10, 12, 15, 19, 6]
     assert [row["scoring_calls"] for row in arms.values()] == [3, 3, 3, 3, 3, 3, 0, 0, 3]
     assert [step["score"] for step in arms["full"]["steps"]] == [0, 0, 1, 1]
     assert "<svg" in (tmp_path / "out/desk/steps.svg").read_text()

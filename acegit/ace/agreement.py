@@ -19,7 +19,7 @@ def count_agreement(casebook: Casebook, case: Case, rules: str) -> Evidence:
     if finding and not states(rules, finding):
         finding = None
     subject = set(words_of(rules)).intersection(casebook.vocabulary())
-    subject.difference_update(words_of(case.sample.label or ""))
+    subject.difference_update(words_of(case.right_answer))
     own_actions = normalise(actions_of(case.trajectory))
 
     def is_covered(other: Other) -> bool:

@@ -57,6 +57,11 @@ class Case:
         return not self.is_trace and self.score == 1
 
     @property
+    def right_answer(self) -> str:
+        """A task's label, or the outcome that a trace should have had. It may be empty."""
+        return self.sample.label or self.sample.expected
+
+    @property
     def own_part(self) -> str:
         """The task without the instruction that every task has."""
         return self.sample.input.removeprefix(self.instruction).strip()
@@ -69,6 +74,7 @@ class Earlier(NamedTuple):
     answer: str | None = None
     """What the task got with the lesson, if that was still wrong."""
     problem: str = ""
+    """What is wrong with the lesson, as a sentence."""
 
 
 class CuratorChoices(NamedTuple):
@@ -91,6 +97,11 @@ class Lesson:
     delta: Delta = field(default_factory=Delta)
     """From the Curator."""
     notices: tuple[str, ...] = ()
+
+    @property
+    def rule(self) -> str:
+        """The lesson as the Reflector worded it, or an empty string."""
+        return self.reflection.key_insight if self.reflection else ""
 
 
 class Tested(NamedTuple):

@@ -93,10 +93,10 @@ class Casebook:
             # One answer may stand for several kinds of task.
             nearest = self._nearest(case)[:_NEAREST]
             alike = [other for other in alike if other.known in nearest]
-        if case.sample.label and not case.is_trace:
+        if case.sample.label:
             # Every second one is held back, to test the lesson on.
             alike, unlike = alike[1::2], unlike[1::2]
-        outvoted_by = None if finding or not case.sample.label else self._outvoting(case)
+        outvoted_by = None if finding or not case.right_answer else self._outvoting(case)
         shown = tuple(alike[:_MOST_ALIKE]), tuple(unlike[:_MOST_UNLIKE])
         return Contrast(*shown, finding, split.by_label, outvoted_by)
 

@@ -1,10 +1,10 @@
-"""Put a finding into words, and tell whether a rule states it."""
+"""Put a finding into words, and compare a rule's words with it."""
 
 import re
 
 from acegit.ace.case import Case
 from acegit.ace.examples import figures
-from acegit.ace.features import as_written
+from acegit.ace.features import as_written, words_of
 from acegit.ace.known import actions_of
 from acegit.ace.separation import Condition, Finding
 from acegit.playbook.terms import terms
@@ -46,3 +46,18 @@ def _worded(condition: Condition, text: str) -> str:
     if kind == "chosen number":
         return f'the answer goes by a line of the task that says "{number}"'
     return f'the task says "{number}"'
+
+
+def too_narrow(case: Case, rule: str) -> list[str]:
+    """Return the words of the rule that only this task has, of a group that is known to be one.
+
+    It is known to be one if something was found to set it apart, or if no other case went well.
+    """
+    contrast = case.contrast
+    is_one_group = contrast.finding or not (contrast.by_label or contrast.unlike)
+    if len(contrast.alike) < 2 or not is_one_group:
+        return []
+    shared = {word for other in contrast.alike for word in other.known.words}
+    shared.update(terms(f"{case.right_answer} {case.trajectory.feedback or ''}"))
+    own = set(words_of(case.own_part)) - shared
+    return [as_written(word, rule) for word in words_of(rule) if word in own]

@@ -9,6 +9,7 @@ from acegit.ace.acceptance import accepts, margin
 from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, Tested, changes, new_texts
 from acegit.ace.casebook import Casebook
 from acegit.ace.examples import Examples
+from acegit.ace.finding_text import too_narrow
 from acegit.ace.group import Group
 from acegit.ace.privacy import Privacy
 from acegit.ace.rivals import without_rivals
@@ -89,14 +90,13 @@ class Learner:
         case = self._beside_others(book, case)
         if case.contrast.outvoted_by:
             return Lesson(case)
-        lesson = self._written(book, case)
+        lesson = self._written_for_group(book, case)
         # Where no run can find fault with a lesson, further rounds only read it again.
         for _ in range(0 if self._can_run(case) else (self._rounds or 1) - 1):
-            last = lesson.reflection
-            if not (last and last.key_insight):
+            if not (lesson.reflection and lesson.rule):
                 break
-            lesson = self._written(book, case, Earlier(last))
-            if lesson.reflection and lesson.reflection.key_insight == last.key_insight:
+            last, lesson = lesson, self._written(book, case, Earlier(lesson.reflection))
+            if lesson.rule == last.rule:
                 break
         return lesson
 
@@ -123,7 +123,8 @@ class Learner:
         def next_lesson(trial: Snapshot, still_failing: Trajectory) -> Lesson:
             later = replace(case, trajectory=still_failing, better=None)
             self._casebook.note(still_failing)
-            return self.curate(book, self._written(book, self._beside_others(trial, later)))
+            later = self._beside_others(trial, later)
+            return self.curate(book, self._written_for_group(book, later))
 
         candidates = [self._tester.test(book, lesson, next_lesson, kept_solved=kept_solved)]
         # By default, a second candidate is worth its cost only where a group shows a pattern.
@@ -132,7 +133,8 @@ class Learner:
             _, evidence, answer = candidates[-1]
             if not (evidence and lesson.reflection) or _is_good(evidence):
                 break
-            rewritten = self._written(book, case, Earlier(lesson.reflection, answer, str(evidence)))
+            earlier = Earlier(lesson.reflection, answer, f"It was tried. {evidence}")
+            rewritten = self._written(book, case, earlier)
             lesson = self.curate(book, replace(rewritten, pending=lesson.pending))
             candidates.append(self._tester.test(book, lesson, next_lesson, kept_solved=kept_solved))
         return max(candidates, key=_worth)
@@ -162,6 +164,18 @@ class Learner:
             for sample in self._casebook.to_probe(case):
                 self._attempts.recall_or_run(book, sample)
         return replace(case, contrast=self._casebook.contrast(case))
+
+    def _written_for_group(self, book: Snapshot, case: Case) -> Lesson:
+        """Have the lesson written, and once more if it names what only this task has."""
+        first = self._written(book, case)
+        narrow = too_narrow(case, first.rule)
+        if not narrow or first.reflection is None:
+            return first
+        words = ", ".join(f'"{word}"' for word in narrow)
+        problem = f"It is too narrow: the other cases do not have {words}. Cover them too."
+        second = self._written(book, case, Earlier(first.reflection, problem=problem))
+        is_wider = second.rule and len(too_narrow(case, second.rule)) < len(narrow)
+        return second if is_wider else first
 
     def _written(self, book: Snapshot, case: Case, earlier: Earlier | None = None) -> Lesson:
         found, notices = reflector.reflect(self._models.of("reflector"), book, case, earlier)

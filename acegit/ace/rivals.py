@@ -28,7 +28,7 @@ class Rivals:
     def of(self, book: Snapshot, lesson: Lesson) -> Entry | None:
         """Return the bullet that contradicts the lesson's one new rule, or that says it already."""
         case, operations = lesson.case, changes(lesson.delta)
-        if not (case.sample.label and len(operations) == 1 and isinstance(operations[0], Add)):
+        if not (case.right_answer and len(operations) == 1 and isinstance(operations[0], Add)):
             return None
         rule = operations[0].content
         return next((e for e in book.entries if self.is_rival(case, rule, e.content)), None)
@@ -38,7 +38,7 @@ class Rivals:
 
     def _contradicts(self, case: Case, rule: str, other: str) -> bool:
         """Whether the two name the same condition, and `other` another answer than the case's."""
-        right = frozenset(terms(case.sample.label or ""))
+        right = frozenset(terms(case.right_answer))
         new, old = set(terms(rule)), set(terms(other))
         if not right or not right <= new or right <= old:
             return False
@@ -60,7 +60,7 @@ def _repeats(case: Case, rule: str, other: str) -> bool:
     finding = case.contrast.finding
     if not (finding and case.contrast.by_label and states(rule, finding)):
         return False
-    return states(other, finding) and set(terms(case.sample.label or "")).issubset(terms(other))
+    return states(other, finding) and set(terms(case.right_answer)).issubset(terms(other))
 
 
 def in_place_of(rival: Entry, lesson: Lesson) -> Lesson:
@@ -77,7 +77,7 @@ def without_rivals(casebook: Casebook, batch: Mapping[str, Tested]) -> dict[str,
     result = dict(batch)
     margins = {}
     for key, (lesson, evidence, _) in batch.items():
-        if lesson.case.sample.label and evidence and accepts(evidence):
+        if lesson.case.right_answer and evidence and accepts(evidence):
             margins[key] = margin(evidence)
     if len(margins) < 2:
         return result

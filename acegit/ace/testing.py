@@ -25,7 +25,7 @@ class Tester:
         case = lesson.case
         if not changes(lesson.delta) or with_lesson(book, lesson).bullets == book.bullets:
             return Tested(lesson)
-        rival = Rivals(self._casebook).of(book, lesson) if case.sample.label else None
+        rival = Rivals(self._casebook).of(book, lesson) if case.right_answer else None
         if rival and rival.pinned:
             return Tested(lesson, Evidence("has-rival"))
         if rival:

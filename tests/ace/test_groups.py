@@ -23,7 +23,7 @@ def evidence(repo):
 
 
 def believes_the_label(prompt):
-    label = re.findall(r"Correct answer: (\w+)", prompt)[-1]
+    label = re.findall(r"(?:Correct answer|Expected outcome): (\w+)", prompt)[-1]
     return {"key_insight": f"Send {topic_of(prompt)} to {label}."}
 
 
@@ -72,6 +72,19 @@ def test_other_tasks_are_run_to_see_whether_they_meet_the_same_fault(repo, serve
     )
     assert server.prompts("reflector")[0].count("--sure is missing") == 3
     assert evidence(repo)[0].endswith("On other cases it fixes 3 of 3.")
+
+
+def test_a_rule_that_names_only_its_own_task_is_written_again(repo, server, book):
+    server.script["reflector"] = lambda prompt: {
+        "key_insight": "Always pass --sure." if 'not have "web"' in prompt else "For web, --sure."
+    }
+    book.learn(
+        [{"question": f"Deploy {name}."} for name in ("web", "mail", "shop", "wiki", "chat")],
+        branch="run",
+        agent=lambda context, task: task + " --sure" * ("--sure" in context),
+        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
+    )
+    assert rules(repo) == ["Always pass --sure."]
 
 
 def test_a_label_that_many_cases_contradict_teaches_nothing(repo, server, book):

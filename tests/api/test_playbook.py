@@ -136,8 +136,8 @@ def test_ctrl_c_is_raised_and_the_same_call_resumes(book):
         return follows(context, task)
 
     with pytest.raises(KeyboardInterrupt):
-        book.learn(tasks("refund", "login"), agent=agent)
-    run = book.learn(tasks("refund", "login"), agent=agent)
+        book.learn(tasks("refund", "login"), agent=agent, online=True)
+    run = book.learn(tasks("refund", "login"), agent=agent, online=True)
     assert (run.learned, run.finished, run.bullets) == (1, 2, 2)
 
 

@@ -201,7 +201,7 @@ def test_a_bad_reply_is_reported_and_its_sample_stays_unfinished(repo, server):
 
 def test_a_refused_key_stops_the_run_and_keeps_what_was_learned(repo, server):
     server.intercept = lambda body: Http(401) if "ticket 1" in prompt_of(body) else None
-    result = repo.ace("learn", "train.jsonl", "--branch", "run", "--merge", code=1)
+    result = repo.ace("learn", "train.jsonl", "--branch", "run", "--merge", "--quick", code=1)
     assert "answered 401" in result.stderr
     assert "same command again" in result.stdout
     assert (len(finished(repo, "run")), repo.bullets()) == (1, {})
