@@ -26,7 +26,7 @@ class Tester:
         if not changes(lesson.delta) or with_lesson(book, lesson).bullets == book.bullets:
             return Tested(lesson)
         rival = Rivals(self._casebook).of(book, lesson) if case.right_answer else None
-        if rival and rival.pinned:
+        if rival and (rival.pinned or book.binds(rival.id)):
             return Tested(lesson, Evidence("has-rival"))
         if rival:
             lesson = in_place_of(rival, lesson)
