@@ -38,7 +38,7 @@ def blob(name: str, clones: list[str]) -> bytes:
         done = subprocess.run(["git", "-C", clone, "cat-file", "blob", name], capture_output=True)
         if not done.returncode:
             return done.stdout
-    sys.exit(f"no clone has the blob {name}; clone {', '.join(LABELS)}")
+    sys.exit(f"none of these clones has the blob {name}")
 
 
 def read_messages(clones: list[str]) -> tuple[list[SessionSample], set[str]]:

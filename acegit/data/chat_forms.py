@@ -10,12 +10,11 @@ Message = Mapping[str, Any]
 _LANGCHAIN_TYPES = ("human", "ai", "system", "tool")
 # OpenHands logs these for its own bookkeeping.
 _SILENT = ("null", "recall", "change_agent_state", "agent_state_changed", "condensation", "think")
-_SDK_EVENTS = ("SystemPromptEvent", "MessageEvent", "ActionEvent", "ObservationEvent")
 
 
 def is_framework_step(value: Message) -> bool:
     """Tell whether an object is surely such a record, and no row of a table."""
-    if value.get("kind") in _SDK_EVENTS or _langchain_type(value):
+    if _is_sdk_event(value) or _langchain_type(value):
         return True
     if "step_id" in value:
         return value.get("source") in ("system", "user", "agent")
@@ -42,11 +41,16 @@ def _converter(record: Message) -> Callable[[Message], list[Message]]:
         return _langchain
     if "step_id" in record and "source" in record:
         return _atif
-    if "source" in record and str(record.get("kind")).endswith(("Event", "Observation")):
+    if _is_sdk_event(record):
         return _openhands_sdk
     if "type" not in record and record.keys() & {"action", "observation"}:
         return _openhands
     return _unchanged
+
+
+def _is_sdk_event(record: Message) -> bool:
+    has_kind = str(record.get("kind")).endswith(("Event", "Observation", "Condensation"))
+    return has_kind and record.get("source") in ("user", "agent", "environment")
 
 
 def _unchanged(message: Message) -> list[Message]:
@@ -89,7 +93,7 @@ def _openhands(event: Message) -> list[Message]:
         if event.get("observation") in _SILENT:
             return []
         code = reach(event, "extras.metadata.exit_code") or reach(event, "extras.exit_code")
-        failed = event.get("observation") == "error" or code not in (None, 0, -1)
+        failed = event.get("observation") == "error" or str(code) not in ("None", "0", "-1")
         return [{"role": "tool error" if failed else "tool", "content": event.get("content")}]
     given = event["args"] if isinstance(event.get("args"), dict) else event
     if action == "system":

@@ -6,7 +6,7 @@ from contextlib import suppress
 from acegit.data.chat_forms import is_framework_step, plain_messages
 from acegit.data.chat_parts import is_tool_item, read_parts, readable
 from acegit.data.feedback import Unreadable, as_text
-from acegit.data.rows import decoded, first_at, reach
+from acegit.data.rows import cell, decoded
 from acegit.data.steps import (
     TraceStep,
     from_json,
@@ -60,6 +60,8 @@ def conversation_in(value: object) -> object:
     The user's own objects may have a `role` too, so a user or an assistant must speak in them.
     """
     value = decoded(value)
+    if not isinstance(value, dict | list):
+        return None
     if not (is_chat(value) or is_message(value)):
         return value if is_reply(value) else None
     with suppress(Unreadable):
@@ -160,8 +162,8 @@ def _said_and_called(message: Mapping[str, object], speaker: str) -> Iterator[Tr
     yield from read_parts(_content(message), speaker)
     yield TraceStep(speaker, as_text(message.get("refusal")))
     if speaker == "tool result":
-        yield TraceStep("tool error", as_text(reach(message, "error.message")))
-    calls = from_json(first_at(message, ("tool_calls", "additional_kwargs.tool_calls")))
+        yield TraceStep("tool error", as_text(cell(message, "error.message")))
+    calls = from_json(message.get("tool_calls") or cell(message, "additional_kwargs.tool_calls"))
     calls = calls or [message.get("function_call")]
     if not isinstance(calls, list):
         calls = [calls]

@@ -128,7 +128,7 @@ def filled(row: DataRow, keys: Iterable[str]) -> dict[str, object]:
     """Return the values of those of these columns that are not empty in the row."""
     found = {}
     for key in keys:
-        if key in row.cells or "." in key:
+        if key in row.cells or key.partition(".")[0] in row.cells:
             value = cell(row.cells, key)
             if is_filled(value):
                 found[key] = value

@@ -6,8 +6,7 @@ A rewritten row keeps its own cells too, so the user can still name any of them.
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from acegit.data.chat_logs import is_reply
-from acegit.data.feedback import SCORE_COLUMNS, TEXT_COLUMNS, as_text
+from acegit.data.feedback import as_text
 from acegit.data.names import INPUTS
 from acegit.data.rows import DataRow, cell, column_key, decoded, first_at, objects_in, reach
 from acegit.data.runs import Run, answer_in, task_in, trace_cells
@@ -15,7 +14,7 @@ from acegit.data.runs import Run, answer_in, task_in, trace_cells
 # For each path that shows a kind of export: where that kind keeps the usual cells.
 _MOVED = {
     # promptfoo's results.
-    "prompt.raw": {
+    "prompt.label": {
         "prompt": ("prompt.raw",),
         "output": ("response.output",),
         "feedback": ("gradingresult.reason", "error"),
@@ -30,14 +29,19 @@ _LANGFUSE_KINDS = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "tool"}
 _LANGSMITH_KINDS = {"llm": "model", "tool": "tool", "retriever": "tool"}
 
 
-def with_usual_cells(row: DataRow) -> DataRow:
-    """Return a row of a known export with the usual cells added, and any other row as it is."""
+def with_usual_cells(row: DataRow, ratings: Iterable[str]) -> DataRow:
+    """Return a row of a known export with the usual cells added, and any other row as it is.
+
+    `ratings` are the columns that would hold a score or feedback.
+    """
     cells = row.cells
     if "run_type" in cells and "inputs" in cells:
         return _langsmith_trace(row)
     if _is_langfuse_trace(cells):
         return _langfuse_trace(row)
     if "outputs" in cells and isinstance(decoded(cells.get("inputs")), dict):
+        if cells.keys() & {"reference_outputs", "feedback_stats", "scores", *ratings}:
+            return _langsmith_trace(row)
         return _langsmith_example(row)
     if "__expected" in cells or "__expected1" in cells:
         return _promptfoo_test(row)
@@ -142,16 +146,10 @@ def _with_langsmith_scores(row: DataRow) -> DataRow:
 
 
 def _langsmith_example(row: DataRow) -> DataRow:
-    """Read a row of a data set, whose outputs are the correct ones unless they were rated."""
-    row = _with_langsmith_scores(row)
+    """Read a row of a data set, whose outputs are the correct ones."""
     if row.cells.get("input") is None:
         row = row.with_cell("input", task_in(row.cells["inputs"]), "inputs")
-    answer = answer_in(row.cells["outputs"])
-    if row.cells.keys() & {"scores", *SCORE_COLUMNS, *TEXT_COLUMNS}:
-        return row.with_cell("output", answer, "outputs")
-    if is_reply(answer) and reach(answer, "messages"):
-        answer = reach(answer, "messages")
-    return row.with_cell("reference_answer", answer, "outputs")
+    return row.with_cell("reference_answer", answer_in(row.cells["outputs"]), "outputs")
 
 
 def _promptfoo_test(row: DataRow) -> DataRow:
@@ -161,7 +159,7 @@ def _promptfoo_test(row: DataRow) -> DataRow:
     for name, value in row.original.items():
         if column_key(name).startswith("__expected"):
             assertions[name] = as_text(value)
-        elif not name.startswith("__"):
+        elif as_text(value) and not name.startswith("__"):
             variables[name] = as_text(value)
     task = "\n".join(f"{name}: {value}" for name, value in variables.items())
     if len(variables) == 1:

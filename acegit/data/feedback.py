@@ -82,6 +82,8 @@ def _exit(value: object, name: str) -> Feedback:
 
 
 def _rating(value: object, name: str, top: float) -> Feedback:
+    if isinstance(value, list) and len(value) == 1:
+        [value] = value  # Langfuse exports each score's values as a list.
     if isinstance(value, dict):
         return _remark(value, name, top)
     if name == "passed" and type(value) is int and value > 1:

@@ -21,6 +21,8 @@ class Label(NamedTuple):
     text: str
     column: str
     answers: tuple[str, ...] = ()
+    may_be_list: bool = False
+    """Its comma was read as a decimal sign, but could part two categories."""
 
     @property
     def is_set(self) -> bool:
@@ -65,7 +67,8 @@ def _label(row: DataRow, column: str) -> Label:
     # A list of numbers or of lists is one answer, such as a sorted array.
     if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
         return Label(text, column, tuple(filter(None, map(as_text, listed))))
-    return Label(_checked(text, row, column), column)
+    checked = _checked(text, row, column)
+    return Label(checked, column, may_be_list=checked != text and bool(CATEGORIES.fullmatch(text)))
 
 
 def _answer_spans(value: object) -> list[str] | None:

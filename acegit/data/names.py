@@ -8,12 +8,15 @@ OTHER_INPUTS = (
     *("problem", "query", "task", "text", "sentence", "sentence1", "sentence2"),
     *("premise", "hypothesis", "inputs"),
 )
+# Beside a `context` and nothing else, one of these is the question about it.
+QUESTIONS = ("problem", "query", "task")
 LABELS = ("answer", "target", "expected")
 # Likewise. The first that a row has is taken.
 OTHER_LABELS = (
     *("answers", "answerkey", "answer_key", "correct_answer", "ground_truth", "gold_label", "gold"),
     *("expected_answer", "expected_output", "label_text", "label", "correct", "final_answer"),
     *("solution", "ideal", "reference_answer", "chosen", "preferred_output", "labels", "targets"),
+    "expectedoutput",
 )
 CHOICES = ("choices", "options", "endings", "question.choices", "target_scores")
 OUTPUTS = ("output",)

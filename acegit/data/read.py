@@ -153,7 +153,7 @@ class _SampleReader:
             for span in read_spans(row, self._columns):
                 self._add_span(span)
         elif any(map(is_filled, row.cells.values())):
-            row = with_usual_cells(row)
+            row = with_usual_cells(row, self._columns.scores + self._columns.texts)
             self._add_sample(row, where)
         self._unseen = [
             key

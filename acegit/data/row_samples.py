@@ -81,6 +81,10 @@ def read_sample(row: DataRow, columns: Columns) -> Sample:
     sample = Sample(task, label.text if label else None, None, *said)
     if label:
         columns.take("label", [label.column])
+        if label.may_be_list:
+            columns.remarks[
+                "a label such as 4,27 is read as the number 4.27; if it is a list, write 4, 27"
+            ] += 1
         if len(set(label.answers)) > 1:
             columns.remarks[
                 "the label is a list, and any one of its answers scores 1; "
@@ -106,6 +110,8 @@ def _with_instructions(
     system = {}
     if any(parts) and not columns.layout.inputs:
         system = filled(row, columns.free(names.TASK_SYSTEM))
+    if not (system or messages):
+        return parts
     tools = {}
     if messages:
         offered = filled(row, columns.free(names.TOOLS))
@@ -173,12 +179,17 @@ def _texts(row: DataRow, columns: Columns, *, labelled: bool) -> _Texts:
     if not outputs and (messages or rated):
         outputs = filled(row, columns.free(names.OTHER_OUTPUTS))
     output = next(iter(outputs.values()), None)
-    if is_reply(conversation_in(output)):
-        output = conversation_in(output)
+    reply_form = conversation_in(output)
+    if is_reply(reply_form):
+        output = reply_form
     if not columns.layout.inputs:
         if not (messages or _has_any(row, columns.inputs)) and (labelled or outputs or rated):
             given = filled(row, columns.free(names.OTHER_INPUTS))
-        background = {} if messages else filled(row, columns.free(names.BACKGROUND))
+        elif given.keys() == {"context"} and not messages:
+            given |= filled(row, columns.free(names.QUESTIONS))
+        background = {}
+        if not messages and "input" not in row.origins:
+            background = filled(row, columns.free(names.BACKGROUND))
         if given or labelled or outputs or "instruction" in background:
             given = {k: v for k, v in background.items() if isinstance(v, str)} | given
     columns.take("input", given)

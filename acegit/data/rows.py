@@ -59,7 +59,7 @@ def cell(cells: Mapping[str, object], name: str) -> object:
     if name in cells:
         return cells[name]
     outer, _, inner = name.partition(".")
-    return reach(cells.get(outer), inner) if inner else None
+    return reach(cells[outer], inner) if inner and outer in cells else None
 
 
 def reach(value: object, path: str) -> object:

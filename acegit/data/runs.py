@@ -1,6 +1,6 @@
 """A trace that is logged as a tree of runs, as Langfuse and LangSmith export it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from acegit.data import names
@@ -15,6 +15,7 @@ from acegit.data.chat_logs import (
 from acegit.data.feedback import as_text
 from acegit.data.rows import decoded, first_at
 
+_EMPTY: tuple[object, ...] = (None, "", [], {})
 _CHATS = ("messages", "contents", "new_message", "input")
 _TASKS = (*names.INPUTS, *names.OTHER_INPUTS, "contents")
 _REPLIES = ("generations.0.0.message", "generations.0.0.text", "generations.0.text")
@@ -43,7 +44,8 @@ def trace_cells(root: Run, inner: Sequence[Run]) -> dict[str, object]:
     last_call = chats[-1] if chats else root
     task = task_in(root.input)
     reply = _reply_in(root.output)
-    if not isinstance(task, str) and not is_chat(task) and chats:
+    shows_task = task and (isinstance(task, str) or is_chat(task))
+    if chats and not shows_task:
         task = task_in(last_call.input)
     if not reply and not root.error:
         reply = _reply_in(last_call.output)
@@ -78,7 +80,10 @@ def task_in(value: object) -> object:
         return task_in(only)
     if isinstance(value, dict):
         # Settings may stand beside the task, but a second text may be part of it.
-        texts = [key for key, item in value.items() if item and key not in names.SETTINGS]
+        texts = [key for key, item in value.items() if item not in _EMPTY]
+        texts = [key for key in texts if key not in names.SETTINGS]
+        if not texts:
+            return ""
         if len(texts) == 1 and texts[0] in _TASKS:
             return task_in(value[texts[0]])
     return value
@@ -95,17 +100,18 @@ def answer_in(value: object) -> object:
 
 def _only_value(value: object) -> object:
     """Return the one filled value of an object or a list, or else the value itself."""
-    items = value.values() if isinstance(value, dict) else value
-    if not isinstance(value, dict | list) or is_message(value):
+    if is_message(value):
         return value
-    assert isinstance(items, Iterable)
-    filled = [item for item in items if item not in (None, "", [], {})]
+    items = list(value.values()) if isinstance(value, dict) else value
+    if not isinstance(items, list):
+        return value
+    filled = [item for item in items if item not in _EMPTY]
     return filled[0] if len(filled) == 1 else value
 
 
 def _reply_in(output: object) -> list[Any]:
     answer = answer_in(output)
-    if answer in (None, "", [], {}):
+    if answer in _EMPTY:
         return []
     if is_reply(answer):
         return [{"role": speaker, "content": text} for speaker, text in read_response(answer)]

@@ -59,6 +59,7 @@ OPENHANDS = [
     event("agent", action="finish", message="All done!", args={"final_thought": "Until six."}),
 ]
 OPENHANDS_SDK = [
+    event("environment", kind="ConversationStateUpdateEvent", key="status", value="running"),
     event("agent", kind="SystemPromptEvent", system_prompt={"text": "Be brief."}),
     event("user", kind="MessageEvent", llm_message=ASK),
     event("agent", kind="ActionEvent", tool_name="hours", action=CALL, thought=[]),
@@ -168,6 +169,7 @@ BRIEF = "Be brief.\n\nIs the pool open?"
         ({"input": [RULES, ASK], "ideal": "Until six."}, {}, BRIEF),
         ({"input": [{**RULES, "content": "Open?"}], "ideal": ["Until six."]}, {}, "Open?"),
         ({"system": "Be brief.", "question": ASK["content"], "answer": "Until six."}, {}, BRIEF),
+        ({"query": "Open?", "context": "A pool.", "gold": "Until six."}, {}, "A pool.\n\nOpen?"),
         ({"item": {"input": "Open?", "correct_answer": "Until six."}}, {}, "Open?"),
         ({"messages": [RULES, ASK, SAY]}, {"label": "messages"}, BRIEF),
         ({"input": {"messages": [RULES, ASK]}, "preferred_output": [SAY]}, {}, BRIEF),
@@ -270,3 +272,10 @@ def test_another_archive_is_refused():
         read(zipped({"xl/workbook.xml": ""}))
     with pytest.raises(InputError, match="inspect log convert"):
         read(EVAL_LOG.replace(b"\x00\x00\x08\x00", b"\x00\x00\x7f\x00"))
+
+
+def test_outputs_beside_a_reference_or_a_rating_are_what_happened():
+    row = {"inputs": {"q": "Open?"}, "outputs": {"a": "No."}}
+    [trace] = read({**row, "reference_outputs": {"a": "Yes."}, "right": [0]}, score="right")
+    assert (trace.label, trace.output) == (None, "assistant: No.")
+    assert (trace.expected, trace.score) == ("Yes.", 0)
