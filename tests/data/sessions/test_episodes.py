@@ -269,9 +269,18 @@ RUN_PNPM = 'text(await tools.exec_command({"cmd": "pnpm test"}));'
 PASSED = {"exit_code": 0, "output": "ok"}
 
 
+def reported(records, command, code):
+    item = {"type": "CommandExecution", "id": "exec-1", "command": ["zsh", "-lc", command]}
+    event = {"type": "item_completed", "item": {**item, "exit_code": code}}
+    return [records[0], {"type": "event_msg", "payload": event}, records[1]]
+
+
 @pytest.mark.parametrize(
     "then",
     [
+        reported(script("b", RUN_PNPM, "ok"), "pnpm test", 0),
+        reported(script("b", RUN_PNPM, PASSED), "pnpm test", 0),
+        reported(script("b", "for (const cmd of all) tools.exec_command({cmd})"), "pnpm test", 0),
         script("b", RUN_PNPM, PASSED),
         [
             *script("b", RUN_PNPM, {"session_id": 7, "output": ""}),
