@@ -35,7 +35,12 @@ def is_message(value: object) -> bool:
 
 def is_chat(value: object) -> bool:
     """Tell whether a value is a list of messages, or a list of such lists."""
-    return isinstance(value, list) and any(is_message(item) or is_chat(item) for item in value)
+    if not isinstance(value, list):
+        return False
+    for item in value:
+        if is_message(item) or (isinstance(item, list) and any(map(is_message, item))):
+            return True
+    return False
 
 
 def is_reply(value: object) -> bool:

@@ -116,7 +116,7 @@ def _with_instructions(
     if messages:
         offered = filled(row, columns.free(names.TOOLS))
         tools = {key: value for key, value in offered.items() if from_json(value)}
-    columns.take("input", system | tools)
+    columns.take("policy", system | tools)
     instructions = "\n\n".join([*map(as_text, system.values()), *read_instructions(messages)])
     return [instructions, *parts, read_policy([], next(iter(tools.values()), None))]
 

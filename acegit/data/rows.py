@@ -97,7 +97,7 @@ def decoded(value: object) -> object:
     while isinstance(value, str) and value.lstrip().startswith(("[", "{", '"')):
         try:
             value = json.loads(value, strict=False)
-        except ValueError:
+        except (ValueError, RecursionError):
             break
     return value
 

@@ -130,7 +130,9 @@ def test_any_table_reads_back(rows, delimiter):
 
 
 NAMES = """input output messages role content type tool_calls function feedback score attributes
-spans events key value trace_id gen_ai.input.messages parts response choices status"""
+spans events key value trace_id gen_ai.input.messages parts response choices status
+trace observations inputs outputs run_type child_runs feedback_stats dotted_order steps step_id
+source action args observation kind lc kwargs data item __expected chosen"""
 KEYS = st.sampled_from(NAMES.split())
 LEAVES = st.none() | st.booleans() | st.floats() | st.sampled_from(["user", "tool_result", "[", ""])
 JSON = st.recursive(

@@ -279,3 +279,9 @@ def test_outputs_beside_a_reference_or_a_rating_are_what_happened():
     [trace] = read({**row, "reference_outputs": {"a": "Yes."}, "right": [0]}, score="right")
     assert (trace.label, trace.output) == (None, "assistant: No.")
     assert (trace.expected, trace.score) == ("Yes.", 0)
+
+
+def test_deep_brackets_are_text_in_a_task_and_an_error_in_a_row():
+    assert read({"input": "[" * 5000})[0].input == "[" * 5000
+    with pytest.raises(InputError):
+        read("[" * 700 + "]" * 700)
