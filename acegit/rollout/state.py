@@ -117,6 +117,11 @@ def sentences(status: dict[str, Any]) -> list[str]:
             f"The branch changes the score by {status['difference']:+.3f} "
             f"(95% interval {low:+.3f} to {high:+.3f}, valid at every look)."
         ]
+        if status["state"] == "running" and (low > 0 or high < 0):
+            said.append(
+                "That could still come from who answers. A verdict waits until the shares of good "
+                "and of bad ratings among all episodes show it too."
+            )
     answers = status["answer_rate"]
     if answers["differs"]:
         low, high = answers["interval"]

@@ -41,12 +41,14 @@ class Rollouts:
         experiments: Experiments,
         folders: Sequence[str],
         fetch: Callable[[], None] | None = None,
+        trunk: str = "HEAD",
     ) -> None:
         """A branch is looked for in these `folders` of refs, which `fetch` brings up to date."""
         self.experiments = experiments
         self._store = store
         self._folders = folders
         self._fetch = fetch
+        self._trunk = trunk
         self._using_store = threading.Lock()
         self._offer: Offer | None = None
         self._book_at = lru_cache(maxsize=4)(store.read)
@@ -100,7 +102,7 @@ class Rollouts:
                     candidate = last.candidate
                 if candidate is None or candidate.rollout != rollout.id:
                     candidate = self._candidate(rollout, base)
-                self._require_branch(rollout.branch)
+                self._require_branch(rollout)
             except CannotServe as error:
                 candidate = None
                 if self.experiments.end(error.state, str(error), only=rollout.id):
@@ -141,9 +143,14 @@ class Rollouts:
             raise CannotServe("All that the branch changes is served already.", "merged")
         return Candidate(rollout.id, rollout.share, served)
 
-    def _require_branch(self, branch: str) -> None:
-        if self._tip(branch, fetch=False) is None and self._tip(branch, fetch=True) is None:
-            raise CannotServe("The branch was deleted.")
+    def _require_branch(self, rollout: Rollout) -> None:
+        if self._tip(rollout.branch, fetch=False) or self._tip(rollout.branch, fetch=True):
+            return
+        # A forge deletes a branch with its merge, which may not be served yet.
+        latest = self._readable(self._store.git.find(rollout.base or self._trunk) or "")
+        if latest:
+            self._candidate(rollout, latest)
+        raise CannotServe("The branch was deleted.")
 
     def _tip(self, branch: str, *, fetch: bool) -> str | None:
         if fetch and self._fetch:

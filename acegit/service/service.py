@@ -88,7 +88,8 @@ def _experimenters(service: "Service", name: str) -> tuple[Rollouts, Findings]:
     if upstream is None:
         rollouts = Rollouts(stores[0], experiments, ["refs/heads"])
         return rollouts, Findings(stores[1], experiments, None, threading.RLock())
-    rollouts = Rollouts(stores[0], experiments, [upstream.branches, "refs/remotes"], upstream.fetch)
+    folders = upstream.branches, "refs/remotes"
+    rollouts = Rollouts(stores[0], experiments, folders, upstream.fetch, upstream.trunk)
     return rollouts, Findings(stores[1], experiments, upstream.remote, upstream.lock)
 
 

@@ -76,7 +76,7 @@ def test_a_harmful_bullet_is_named_and_gets_one_revert(repo, github, serve):
     assert harmful in repo.bullets("origin/main")
 
 
-def test_bad_requests_start_nothing(repo, origin, serve):
+def test_bad_requests_start_nothing_and_a_merge_ends_a_rollout(repo, origin, serve):
     learned(repo, BRANCH, "Be rude.")
     service = serve(learn=False)
     url = "--url", service.url
@@ -89,6 +89,11 @@ def test_bad_requests_start_nothing(repo, origin, serve):
         assert (reply.status_code, f"`{field}`" in reply.text) == (422, True)
     assert service.request("DELETE", "/v1/playbooks/demo/rollout").status_code == 409
     assert service.call("GET", "/playbooks/demo/rollout") is None
+
+    service.call("POST", "/playbooks/demo/rollout", branch=BRANCH)
+    repo.git("push", "-q", "--atomic", "origin", f"origin/{BRANCH}:main", f":{BRANCH}")
+    eventually(lambda: service.call("GET", "/playbooks/demo/rollout")["state"] != "running")
+    assert status(repo, *url)["state"] == "merged"
 
 
 def test_feedback_counts_once_in_any_order_and_outlives_its_episode(database_url, tmp_path):
