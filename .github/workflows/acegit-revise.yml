@@ -1,10 +1,14 @@
-# Written by `acegit ci init`. When a person who may write here comments on a bullet's file in a
-# pull request, has the Curator change the bullet as asked, pushes, and replies in the thread.
+# Written by `acegit ci init`. When a person who may write here comments on a bullet in a pull
+# request, has the Curator change the bullet as asked, pushes, and replies in the thread.
+# When a person pushes to a pull request of acegit's, brings its exports up to date.
 name: acegit revise
 
 on:
   pull_request_review_comment:
     types: [created]
+  pull_request:
+    types: [synchronize]
+    paths: ["playbooks/**"]
 
 permissions: {}
 
@@ -31,9 +35,10 @@ jobs:
     if: >-
       github.event.pull_request.head.repo.full_name == github.repository &&
       github.event.pull_request.state == 'open' &&
-      github.event.comment.user.type != 'Bot' &&
-      startsWith(github.event.comment.path, 'playbooks/') &&
-      !startsWith(github.event.comment.body, '<!-- acegit answers')
+      github.event.sender.type != 'Bot' &&
+      !startsWith(github.event.comment.body, '<!-- acegit answers') &&
+      (startsWith(github.event.comment.path, 'playbooks/') ||
+      contains(github.event.pull_request.body, '<!-- acegit review -->'))
     # On the job, so that a comment which it skips does not cancel one that is waiting.
     concurrency:
       group: acegit-revise-${{ github.event.pull_request.number }}

@@ -4,6 +4,7 @@ from acegit.cli.common import CliContext, note, pass_cli, report, say
 from acegit.review.changes import affected_playbooks
 from acegit.review.ci import job_branch, reject_pull, write_workflows
 from acegit.review.forge.remote import Remote
+from acegit.review.pull_exports import refresh_open_pulls
 from acegit.store.git.command import Git
 
 _NEXT = """
@@ -67,6 +68,16 @@ def playbooks(cli: CliContext, base: str, head: str) -> None:
     """Print the playbooks that HEAD changes since BASE, and those that extend them."""
     for name in affected_playbooks(Git.open(cli.directory), base, head):
         say(name)
+
+
+@command.command()
+@pass_cli
+def exports(cli: CliContext) -> None:
+    """Bring the exports in open pull requests up to date.
+
+    Run it after the target branch has changed, so that they merge without a conflict.
+    """
+    refresh_open_pulls(Remote.named(Git.open(cli.directory), None), note)
 
 
 @command.command()

@@ -2,25 +2,29 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from acegit.errors import AcegitError, CallError, UsageError
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
 from acegit.review.changes import changed_paths
+from acegit.review.export_commit import below_exports
 from acegit.review.forge.client import Forge, ReviewComment
 from acegit.review.forge.http import ForgeError
 from acegit.review.forge.remote import Remote
 from acegit.review.markdown import inline
+from acegit.review.pull_exports import Branch, push_exports, shows_exports
 from acegit.review.revise import CannotRevise, Revision, ask_curator, revise
 from acegit.store import history
 from acegit.store.git import refs
 from acegit.store.git.command import Git
-from acegit.store.read import ROOT
+from acegit.store.read import ROOT, names_in
 from acegit.store.store import Store
 
 _BULLET = re.compile(rf"{ROOT}/([^/]+)/bullets/([^/]+)\.ya?ml")
+# In a diff, an export's bullet with its indented further lines.
+_LAST_ITEM = re.compile(r"^[-+ ]- \[([^\s\]]+)\].*+(?:\n[-+ ]  .*+)*+\Z", re.MULTILINE)
 _MARK = re.compile(r"<!-- acegit answers ([\d ]+) -->")
 # Any other comment goes to the Curator, which may still find that it asks for nothing.
 _ONLY_PRAISE = re.compile(
@@ -30,9 +34,17 @@ _ONLY_PRAISE = re.compile(
 )
 
 
+class _Subject(NamedTuple):
+    playbook: str
+    bullet_id: str
+    path: str
+    """The bullet's file."""
+
+
 class _Thread(NamedTuple):
     playbook: str
     bullet_id: str
+    path: str
     comments: list[ReviewComment]
     """Only those that wait for an answer."""
 
@@ -76,31 +88,36 @@ def revise_pull(
             "and acegit pushes to neither"
         )
     comments = _unresolved(forge, number, notify)
-    tip, base = remote.fetch_branch(pull.branch), remote.fetch_branch(pull.base)
-    if not (tip and base):
+    on_remote, base = remote.fetch_branch(pull.branch), remote.fetch_branch(pull.base)
+    if not (on_remote and base):
         raise AcegitError(f"{remote.name} no longer has the branches of pull request {number}")
+    had_exports = shows_exports(git, pull, on_remote, base)
+    tip = below_exports(git, on_remote)
     changed = set(changed_paths(git, git.merge_base(base, tip), tip))
     done, errors = [], []
-    for thread in _waiting(forge, comments, notify):
+    for thread in _waiting(forge, comments, partial(_subject, git, tip), notify):
         if name not in (None, thread.playbook):
             continue
         store, first = Store(git, thread.playbook), thread.comments[0]
         source = f"comment {thread.comments[-1].id} on pull request {number}"
         try:
             revision = _made_before(store, tip, thread, source) or _revise(
-                store, base, tip, thread, source, choice, first.path in changed
+                store, base, tip, thread, source, choice, thread.path in changed
             )
         except CallError as error:
             errors.append(f"{source}: {error}")
             continue
         if revision.commit and not git.is_ancestor(revision.commit, tip):
             tip = revision.commit
-            remote.push(tip, pull.branch)
+            remote.push(tip, pull.branch, replacing=on_remote)
+            on_remote = tip
         ids = " ".join(str(comment.id) for comment in thread.comments)
         outcome = f"Done in {revision.commit}." if revision.commit else "Nothing was changed."
         text = f"<!-- acegit answers {ids} -->\n{outcome} {inline(revision.answer, 1000)}"
         forge.reply(number, first, text)
         done.append(revision)
+    if had_exports:
+        push_exports(remote, Branch(pull.branch, on_remote), Branch(pull.base, base), notify)
     if errors:
         raise CallError(f"answered {len(done)} and failed on {len(errors)}; the first, {errors[0]}")
     return done
@@ -116,8 +133,27 @@ def _unresolved(forge: Forge, number: int, notify: Callable[[str], None]) -> lis
     return [comment for comment in comments if comment.thread not in resolved]
 
 
+def _subject(git: Git, tip: str, comment: ReviewComment) -> _Subject | None:
+    """Return the bullet that a comment is about: by its file, or by its lines in an export."""
+    file = _BULLET.fullmatch(comment.path)
+    if file:
+        return _Subject(file[1], file[2], comment.path)
+    item = _LAST_ITEM.search(comment.hunk.rstrip("\r\n"))
+    if not item:
+        return None
+    for name in names_in(git, tip):
+        book = Store(git, name).read(tip)
+        is_exported = any(export.path == comment.path for export in book.settings.exports)
+        if is_exported and item[1] in book.bullets:
+            return _Subject(name, item[1], f"{ROOT}/{name}/bullets/{item[1]}.yaml")
+    return None
+
+
 def _waiting(
-    forge: Forge, comments: Sequence[ReviewComment], notify: Callable[[str], None]
+    forge: Forge,
+    comments: Sequence[ReviewComment],
+    subject_of: Callable[[ReviewComment], _Subject | None],
+    notify: Callable[[str], None],
 ) -> list[_Thread]:
     may_write = cache(forge.may_write)
     answered: set[int] = set()
@@ -128,13 +164,13 @@ def _waiting(
             answered.update(map(int, mark[1].split()))
     threads: dict[tuple[object, ...], _Thread] = {}
     for comment in comments:
-        file = _BULLET.fullmatch(comment.path)
-        if not file or comment.id in answered or comment.resolved or _MARK.match(comment.body):
+        if comment.id in answered or comment.resolved or _MARK.match(comment.body):
             continue
-        if _ONLY_PRAISE.fullmatch(comment.body):
+        subject = subject_of(comment)
+        if not subject or _ONLY_PRAISE.fullmatch(comment.body):
             continue
         if not comment.by_bot and may_write(comment.author):
-            thread = threads.setdefault(comment.thread, _Thread(file[1], file[2], []))
+            thread = threads.setdefault(comment.thread, _Thread(*subject, []))
             thread.comments.append(comment)
         else:
             notify(f"note: left comment {comment.id} alone: {comment.author} may not write here")

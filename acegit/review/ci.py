@@ -12,6 +12,7 @@ from acegit.errors import AcegitError
 from acegit.refine.rollback import reject
 from acegit.review.changes import changed_paths, changed_playbooks
 from acegit.review.condense import WAITING
+from acegit.review.export_commit import below_exports
 from acegit.review.forge.address import without_login
 from acegit.review.forge.remote import Remote
 from acegit.store.copy_commits import copy_unreviewed, known_deltas, run_commits
@@ -107,6 +108,7 @@ def job_branch(remote: Remote, job: str, notify: Callable[[str], None], *, resum
         if tip:
             notify(f"going on with {newest}, which has no pull request yet")
             branch = newest
+    tip = tip and below_exports(git, tip)
     waiting = [name for name in pushed if name.endswith(WAITING)]
     last = max((name for name in waiting if is_ours(name.removesuffix(WAITING))), default=None)
     run = remote.fetch_branch(last) if last else None

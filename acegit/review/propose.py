@@ -9,9 +9,10 @@ from acegit.review.forge.client import Forge, Pull
 from acegit.review.forge.http import ForgeError
 from acegit.review.forge.remote import Remote, UnknownForge
 from acegit.review.page import Review
+from acegit.review.pull_exports import REVIEW_START, Branch, push_exports
 from acegit.review.push import push_run
 
-_START, _END = "<!-- acegit review -->", "<!-- end of acegit review -->"
+_END = "<!-- end of acegit review -->"
 _OUR_TITLE = "Playbook "
 
 
@@ -53,6 +54,7 @@ def propose(
         forge = remote.forge()
         pull = forge.open_pull_of(branch)
     except UnknownForge as unknown:
+        tip = push_exports(remote, Branch(branch, tip), Branch(target, target_tip), notify)
         where = f" at {remote.address.page}" if remote.address else ""
         notify(
             f"{unknown}. Open a pull request from {branch} into {target}{where}, "
@@ -64,6 +66,8 @@ def propose(
     if pull and pull.base != target:
         notify(f"its pull request goes into {pull.base}, so that is what it is compared with")
         target_tip = remote.fetch_branch(pull.base) or target_tip
+    base_branch = Branch(pull.base if pull else target, target_tip)
+    tip = push_exports(remote, Branch(branch, tip), base_branch, notify, forge)
     written = review(target_tip, tip)
     if remark:
         written = replace(written, markdown=f"> {remark}\n\n{written.markdown}")
@@ -78,7 +82,7 @@ def comment(forge: Forge, number: int, subject: str, review: Review) -> str:
 def publish(
     forge: Forge, branch: str, target: str, review: Review, notify: Callable[[str], None]
 ) -> Pull:
-    ours = f"{_START}\n{review.markdown}\n{_END}"
+    ours = f"{REVIEW_START}\n{review.markdown}\n{_END}"
     # Asked again, because scoring takes long enough for a person to edit the description.
     pull = forge.open_pull_of(branch)
     if pull is None:
@@ -90,7 +94,7 @@ def publish(
         pull = forge.open_pull_of(branch)
     if pull is None:
         raise ForgeError(f"the forge says that {branch} has a pull request, but lists none")
-    above, started, rest = pull.body.partition(_START)
+    above, started, rest = pull.body.partition(REVIEW_START)
     if started:
         below = rest.partition(_END)[2]
         body = above + ours + below

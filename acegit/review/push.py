@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from acegit.errors import GitError
 from acegit.review.condense import WAITING, can_condense, condense, first_part, size_of
+from acegit.review.export_commit import below_exports
 from acegit.review.forge.remote import Remote
 from acegit.store.copy_commits import RunCommit, known_deltas, run_commits
 from acegit.store.git.command import Git
@@ -23,6 +24,7 @@ class Pushed(NamedTuple):
 def push_run(remote: Remote, branch: str, tip: str, target: str, notify: Notify) -> Pushed | None:
     """Push the run, or its next part if it is long. Return None if `target` has all of it."""
     git = remote.git
+    tip = below_exports(git, tip)
     commits = run_commits(git, tip, target)
     pending = _not_yet_in(commits, known_deltas(git, target))
     partly_merged = len(pending) < len(commits)
@@ -36,7 +38,8 @@ def push_run(remote: Remote, branch: str, tip: str, target: str, notify: Notify)
             "bring back what a reviewer removed; run `acegit learn` again for a new branch"
         )
     head = f"{branch}-{first_delta}" if partly_merged else branch
-    remote_tip = remote.fetch_branch(head)
+    on_remote = remote.fetch_branch(head)
+    remote_tip = on_remote and below_exports(git, on_remote)
     fits = size_of(git, target, tip).fits
     already_pushed = remote_tip and git.is_ancestor(tip, remote_tip)
     if already_pushed or not copyable or (fits and not partly_merged):
@@ -45,7 +48,7 @@ def push_run(remote: Remote, branch: str, tip: str, target: str, notify: Notify)
                 f"warning: {branch} is more than GitHub can show or rebase. It has merges, large "
                 "commits or files outside playbooks/, so it is pushed as it is"
             )
-        return Pushed(branch, _push_whole(remote, branch, tip, remote_tip, notify))
+        return Pushed(branch, _push_whole(remote, branch, tip, on_remote, notify))
 
     if remote_tip:
         start = remote_tip
@@ -61,9 +64,10 @@ def push_run(remote: Remote, branch: str, tip: str, target: str, notify: Notify)
         remark = _remark(pending[len(part) :])
         notify(f"{remark} It is kept on {remote.name}/{branch}{WAITING}.")
     copied = condense(git, start, part, notify)
-    if copied != remote_tip:
-        remote.push(copied, head)
-        notify(f"pushed {head} to {remote.name}, with the deltas that only vote in one commit")
+    if on_remote and copied == remote_tip:
+        return Pushed(head, on_remote, remark)
+    remote.push(copied, head, replacing=on_remote)
+    notify(f"pushed {head} to {remote.name}, with the deltas that only vote in one commit")
     return Pushed(head, copied, remark)
 
 
@@ -114,19 +118,20 @@ def _keep_waiting(remote: Remote, branch: str, tip: str, target: str) -> None:
 
 
 def _push_whole(
-    remote: Remote, branch: str, tip: str, remote_tip: str | None, notify: Notify
+    remote: Remote, branch: str, tip: str, on_remote: str | None, notify: Notify
 ) -> str:
     """Push the branch as it is, and return the commit that the remote has afterwards."""
-    if remote_tip and remote.git.is_ancestor(tip, remote_tip):
+    remote_tip = on_remote and below_exports(remote.git, on_remote)
+    if on_remote and remote_tip and remote.git.is_ancestor(tip, remote_tip):
         if remote_tip != tip:
             notify(f"{remote.name}/{branch} is ahead of your branch; reviewing that")
-        return remote_tip
+        return on_remote
     if remote_tip and not remote.git.is_ancestor(remote_tip, tip):
         raise GitError(
             f"{remote.name}/{branch} has commits that your branch lacks, perhaps a reviewer's. "
             f"Bring them in, then propose again:\n  git switch {branch}\n"
             f"  git merge {remote.name}/{branch}"
         )
-    remote.push(tip, branch)
+    remote.push(tip, branch, replacing=on_remote)
     notify(f"pushed {branch} to {remote.name}")
     return tip

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from acegit.data.load import Data
@@ -13,8 +14,11 @@ from acegit.evaluate.run import Evaluation, evaluate, scorable
 from acegit.evaluate.tasks import TaskOptions
 from acegit.models.choose import Models
 from acegit.options import spell
+from acegit.playbook.export_settings import MARKDOWN
 from acegit.playbook.snapshot import Snapshot
 from acegit.review.changes import Changes, compare
+from acegit.review.export_commit import derived_exports, stale_exports
+from acegit.review.markdown import code
 from acegit.review.meaning import PairFindings, compare_lessons
 from acegit.review.options import ReviewOptions
 from acegit.review.page import LONGEST, Review, joined, write_review
@@ -58,13 +62,33 @@ class Reviewer:
         samples = self._trained_on + self._held_out
         parts = [part for changes in playbooks for part in (changes, *changes.scopes)]
         longest = LONGEST // len(parts)
+        derived, stale = self._exports(playbooks)
         reviews = []
         for changes in parts:
+            # The review covers what these files say, lesson by lesson.
+            changes = replace(changes, paths=tuple(p for p in changes.paths if p not in derived))
             # A playbook's score covers its scopes: each row is scored in its own.
             scores = None if changes.scope else self._scores(changes)
             findings = self._findings(changes)
             reviews.append(write_review(changes, scores, samples, findings, longest))
-        return joined(reviews)
+        review = joined(reviews)
+        if stale:
+            remark = (
+                f"Not up to date with the lessons: {', '.join(map(code, stale[:5]))}. "
+                "Run `acegit propose` again before the merge, or `acegit export` after it."
+            )
+            return replace(review, markdown=f"{review.markdown.rstrip()}\n\n> {remark}\n")
+        return review
+
+    def _exports(self, playbooks: Sequence[Changes]) -> tuple[set[str], list[str]]:
+        """Return the changed exports that acegit wrote as they are, and those that are stale."""
+        for changes in playbooks:
+            changed = {path for path in changes.paths if path.lower().endswith(MARKDOWN)}
+            if changed:
+                fork, head = changes.before.commit, changes.after.commit
+                stale = changed & stale_exports(self.git, head)
+                return derived_exports(self.git, fork, head), sorted(stale)
+        return set(), []
 
     def _scores(self, changes: Changes) -> Scores | None:
         samples, tasks = self._held_out, self._tasks

@@ -49,8 +49,6 @@ def test_a_correction_reaches_agents_md_and_leaves_it_with_a_revert(
 
     api("POST", "/pulls/1/merge", {"Do": "merge"})
     repo.git("pull", "--quiet", "--ff-only")
-    assert "AGENTS.md is stale" in repo.ace("check").stderr
-    repo.ace("refine")
     assert LESSON in on_the_forge() and "stale" not in repo.ace("check").stderr
 
     lesson = repo.git("log", "--format=%H", "--no-merges", "--grep=^Ace-Added: pac-")

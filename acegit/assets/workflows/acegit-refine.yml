@@ -121,6 +121,10 @@ jobs:
           git switch --quiet "$branch"
           tidy --no-review
           acegit propose "$branch" --base "$TARGET" --no-contradictions >>"$GITHUB_STEP_SUMMARY"
+      - name: Bring the exports in open pull requests up to date
+        env:
+          GITHUB_TOKEN: ${{ secrets.ACEGIT_GITHUB_TOKEN || github.token }}
+        run: acegit ci exports
 
   shrink:
     name: Shrink and propose

@@ -60,6 +60,8 @@ class ReviewComment:
     thread: tuple[Any, ...]
     """On GitHub, the first comment's id. On Gitea, the path and the new and old line."""
     resolved: bool = False
+    hunk: str = ""
+    """The diff, down to the line that it is about."""
 
 
 class Forge:
@@ -221,6 +223,7 @@ class Forge:
             commit=data["commit_id"],
             thread=thread,
             resolved=bool(data.get("resolver")),
+            hunk=data.get("diff_hunk") or "",
         )
 
     def _await_first_push(self) -> None:
