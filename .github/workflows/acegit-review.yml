@@ -96,13 +96,15 @@ jobs:
             [[ ${!name} ]] || unset "$name"
           done
           failed=0
+          # With the playbooks that extend a changed one: each is scored on its own data.
+          affected=$(acegit ci playbooks HEAD refs/acegit/proposed)
           while read -r name; do
             folder=playbooks/$name
             [[ -f $folder/playbook.yaml ]] ||
               git cat-file -e "refs/acegit/proposed:$folder/playbook.yaml" 2>/dev/null || continue
             train=("$folder"/data/train.*)
             data=("$folder"/data/{validation,test}.*)
-            options=(--playbook "$name" --tolerance "$TOLERANCE")
+            options=(--playbook "$name" --alone --tolerance "$TOLERANCE")
             if [[ -f $folder/judge.py ]] && ! grep -qs '^judge:' "$folder/playbook.yaml"; then
               options+=(--judge-command "python ${folder@Q}/judge.py")
             fi
@@ -115,9 +117,6 @@ jobs:
             fi
             acegit review HEAD refs/acegit/proposed "${options[@]}" </dev/null \
               >>"$GITHUB_STEP_SUMMARY" || failed=1
-          done < <(
-            git diff --name-only --no-renames HEAD...refs/acegit/proposed -- playbooks |
-              sed -n 's|^playbooks/\([^/]*\)/.*|\1|p' | sort -u
-          )
+          done <<<"$affected"
           acegit check --rev refs/acegit/proposed || failed=1
           exit "$failed"

@@ -592,17 +592,18 @@ class Playbook:
         return [scope.name or scope.key for scope in scopes_at(self._store, self.commit)]
 
     @public
-    def remove_scope(self, name: str) -> str | None:
+    def remove_scope(self, name: str, *, url: str | None = None) -> str | None:
         """Delete a scope from this playbook, and keep it from being learned again.
 
+        Its episodes go too: those in this clone, and those of the service at `url`.
         Returns the commit, or None if it was removed already.
 
         Raises:
             AcegitError: There is no such scope.
         """
-        from acegit.store.scopes import remove
+        from acegit.serve.forget import remove_scope
 
-        return remove([self._writable().shared], name).commit
+        return remove_scope([self._writable().shared], name, url).commit
 
     def _served(self, scope: str | None) -> Snapshot:
         store = self._store if scope is None else self._store.shared

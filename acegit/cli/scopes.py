@@ -3,9 +3,10 @@
 import click
 
 from acegit.cli.common import CliContext, json_option, note, pass_cli, rev_option, say, say_json
+from acegit.cli.url import url_option
 from acegit.store.git.command import Git
 from acegit.store.read import names_in
-from acegit.store.scopes import label, remove, scopes_at
+from acegit.store.scopes import label, scopes_at
 from acegit.store.store import Store
 from acegit.text import counted
 
@@ -34,21 +35,27 @@ def list_command(cli: CliContext, rev: str, as_json: bool) -> None:
 
 @command.command("remove")
 @click.argument("name")
+@url_option
 @pass_cli
-def remove_command(cli: CliContext, name: str) -> None:
+def remove_command(cli: CliContext, name: str, url: str | None) -> None:
     """Remove a customer: delete the scope NAME, and keep it from being learned again.
 
     It is removed from every playbook, unless -p names one. Git's history still holds its lessons.
+    Its episodes are erased too: those in this clone, and with --url those of the service.
     """
+    from acegit.serve.forget import remove_scope
+
     git = Git.open(cli.directory)
     stores = [Store(git, one) for one in names_in(git, git.resolve("HEAD"))]
     if cli.playbook or not stores:
         stores = [cli.store()]
-    done = remove(stores, name)
+    done = remove_scope(stores, name, url)
     if done.commit:
         say(f"{done.commit[:12]} Removed the scope from {', '.join(done.playbooks)}")
     else:
         note("That scope is removed already.")
+    if done.episodes:
+        say(f"Erased {counted(done.episodes, 'episode')}")
     if done.branches:
         holders = f"{counted(len(done.branches), 'unmerged ref')}: {', '.join(done.branches)}"
         note(f"note: its lessons are also on {holders}. No merge will serve them.")

@@ -97,7 +97,7 @@ def _portable(book: Snapshot) -> Snapshot:
         entry.id: book.bullets[entry.id]._replace(helpful=entry.helpful, harmful=entry.harmful)
         for entry in book.entries
     }
-    return replace(book, bullets=bullets, ledger=Ledger(), rejected={}, bases=(), scopes=None)
+    return replace(book, bullets=bullets, ledger=Ledger(), rejected={}, bases=(), scopes={})
 
 
 # Ray gives each driver worker processes of its own, and each process one task at a time.

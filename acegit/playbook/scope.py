@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from acegit.errors import UsageError
 
-LONGEST_SCOPE = 500
+LONGEST_SCOPE = 200
 
 
 class Scope(NamedTuple):

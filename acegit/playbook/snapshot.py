@@ -40,8 +40,8 @@ class Snapshot:
     """For each bullet from a layer below, that layer's `title`. In the order of the context."""
     bases: "tuple[Snapshot, ...]" = ()
     """The layers below, lowest first, each with its own bullets only."""
-    scopes: "Callable[[str], Snapshot | None] | None" = None
-    """Reads a scope's own lessons at this commit, by its key. It gives None if there are none."""
+    scopes: "Mapping[str, Snapshot]" = field(default_factory=dict)
+    """By key, each scope's own lessons. They are read when they are asked for."""
 
     @property
     def title(self) -> str:
@@ -102,25 +102,22 @@ class Snapshot:
         key = Scope.named(name).key
         if self.scope and key != self.scope:
             raise AcegitError("one scope's lessons cannot be used for a task of another scope")
-        if self.scope or not any(self._scope_layers(key)):
+        if self.scope or not any(key in book.scopes for book in (*self.bases, self)):
             return self
         return self._views(key)
 
     def under_scope(self, own: "Snapshot") -> "Snapshot":
         """Return a scope's own lessons on top of this playbook, and of its lessons in the bases."""
-        in_bases = filter(None, self._scope_layers(own.scope)[:-1])
+        in_bases = [base.scopes[own.scope] for base in self.bases if own.scope in base.scopes]
         # An export is a file that every reader of the repository gets.
         settings = replace(self.settings, exports=())
         top = replace(own, commit=self.commit, settings=settings, templates=self.templates)
         return top.on_top_of([self, *in_bases])
 
-    def _scope_layers(self, key: str) -> "list[Snapshot | None]":
-        return [book.scopes(key) if book.scopes else None for book in (*self.bases, self)]
-
     @cached_property
     def _views(self) -> "Callable[[str], Snapshot]":
         def view(key: str) -> Snapshot:
-            return self.under_scope(self._scope_layers(key)[-1] or Snapshot(self.name, scope=key))
+            return self.under_scope(self.scopes.get(key) or Snapshot(self.name, scope=key))
 
         size = len(self.bullets) + _USUAL_SCOPE
         if self.settings.examples == "whole":

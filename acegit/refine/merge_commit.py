@@ -16,7 +16,8 @@ from acegit.store.commit_message import commit_message
 from acegit.store.copy_commits import copy_onto, run_commits
 from acegit.store.git import objects
 from acegit.store.git.objects import Item
-from acegit.store.read import ROOT, SCOPES, names_in
+from acegit.store.read import ROOT, names_in
+from acegit.store.scope_lessons import SCOPES
 from acegit.store.scopes import changed_scopes
 from acegit.store.store import Plan, Store
 from acegit.text import counted, one_line

@@ -11,7 +11,7 @@ from acegit.refine.merge_files import FileMerge, Versions
 from acegit.store import history
 from acegit.store.git import objects
 from acegit.store.git.objects import Edit
-from acegit.store.read import SCOPES
+from acegit.store.scope_lessons import SCOPES
 from acegit.store.store import Store
 
 

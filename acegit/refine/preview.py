@@ -1,11 +1,12 @@
 """What a merge would give. It builds the real merge's commits, in a folder that is thrown away."""
 
 import os
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from acegit.playbook.change import Change
 from acegit.playbook.snapshot import Snapshot
@@ -48,15 +49,12 @@ def preview_merge(store: Store, ours: Snapshot, theirs: Snapshot) -> MergePrevie
             scopes[scope.key] = _preview(scope, commits, conflicts)
         shared = _preview(scratch, commits, conflicts)
 
-    def lessons_of(key: str) -> Snapshot | None:
-        if key in scopes:
-            return scopes[key].served.own
-        return ours.scopes(key) if ours.scopes else None
-
+    changed = {key: preview.served.own for key, preview in scopes.items()}
     # The scratch objects are gone, so scopes are read from the real commits.
+    lessons = ChainMap(changed, cast(dict[str, Snapshot], ours.scopes))
     real_bases = {base.name: base.scopes for base in (*ours.bases, *theirs.bases)}
-    below = [replace(base, scopes=real_bases.get(base.name)) for base in shared.served.bases]
-    served = replace(shared.served, scopes=lessons_of, bases=tuple(below))
+    below = [replace(base, scopes=real_bases.get(base.name, {})) for base in shared.served.bases]
+    served = replace(shared.served, scopes=lessons, bases=tuple(below))
     return shared._replace(served=served, scopes=scopes)
 
 

@@ -21,17 +21,16 @@ def refine_scopes(
     Returns None if the playbook has no scopes.
     """
     shared = store.read_with_rejections()
-    if shared.scopes is None:
+    if not shared.scopes:
         return None
     swept = None if dry_run else sweep_removed(store)
     if swept:
         notify(f"{swept[:12]} Deleted late lessons of removed scopes")
     lessons: dict[Scope, Snapshot] = {}
     subjects = {}
+    stored = dict(shared.scopes.items())
     for scope in scopes_at(store, shared.commit):
-        own = shared.scopes(scope.key)
-        assert own
-        book = replace(own, settings=shared.settings, templates=shared.templates)
+        book = replace(stored[scope.key], settings=shared.settings, templates=shared.templates)
         change = refine_by_votes(book, new_stamp(book.ledger.latest))
         if change:
             subjects[label(scope)] = change.subject

@@ -18,15 +18,8 @@ from acegit.store import history
 from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.layers import dependents
-from acegit.store.read import (
-    LESSON_FOLDERS,
-    REMOVED_FILE,
-    ROOT,
-    SCOPE_NAME_FILE,
-    SCOPES,
-    names_in,
-    package_templates,
-)
+from acegit.store.read import LESSON_FOLDERS, ROOT, names_in, package_templates
+from acegit.store.scope_lessons import REMOVED_FILE, SCOPE_NAME_FILE, SCOPES
 from acegit.store.scopes import changed_scopes
 from acegit.store.store import Store
 

@@ -15,10 +15,12 @@ from acegit.playbook.settings import PERSONAL_DATA
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.templates import compile_template
 from acegit.playbook.visible import invisible_in_playbook
+from acegit.store.folders import BULLETS
 from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.layers import Bases
-from acegit.store.read import BULLETS, PARTS, ROOT, SCOPES, SETTINGS_FILE, Reader, names_in
+from acegit.store.read import PARTS, ROOT, SETTINGS_FILE, Reader, names_in
+from acegit.store.scope_lessons import SCOPES
 from acegit.text import count_tokens, is_id, is_new_id
 
 
@@ -84,11 +86,13 @@ def check(git: Git, tree: str, only: str | None) -> Findings:
 
 def _broken_scopes(git: Git, reader: Reader, book: Snapshot) -> list[InputError]:
     errors = []
-    keys = reader.scopes_at(book.commit)
-    for key in keys:
-        errors += Reader(git, book.name, key).inspect(book.commit)[1]
+    for key in book.scopes:
+        try:
+            book.scopes[key]
+        except InputError:
+            errors += Reader(git, book.name, key).inspect(book.commit)[1]
     for path, item in objects.listing(git, book.commit, f"{reader.folder}/{SCOPES}/").items():
-        if item.mode == objects.TREE and path.rpartition("/")[2] not in keys:
+        if item.mode == objects.TREE and path.rpartition("/")[2] not in book.scopes:
             cause = (
                 "it is no scope's folder, so it is not read; `acegit add --scope NAME` makes one"
             )

@@ -5,6 +5,7 @@ gets the same context on either side.
 """
 
 import logging
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -58,10 +59,13 @@ def choose(offer: Offer, request: EpisodeRequest) -> Shown:
         on_branch = gets_branch(candidate.rollout, candidate.share, unit)
         if on_branch:
             book = candidate.book
+    # A scope has too little traffic to measure its own bullets by.
+    measured = book.own.bullets
+    book = in_scope(book, request.scope)
     # Both arms withhold alike, or that would be the difference between them.
     share = offer.book.settings.withhold
     if share:
-        shown = _show_withholding(book, request, share)
+        shown = _show_withholding(book, request, share, measured)
     else:
         shown = show(book, request.task, request.budget)
     if candidate is None:
@@ -70,11 +74,22 @@ def choose(offer: Offer, request: EpisodeRequest) -> Shown:
     return shown._replace(rollout=candidate.rollout, on_branch=on_branch, withheld=left_out)
 
 
-def _show_withholding(book: Snapshot, request: EpisodeRequest, share: float) -> Shown:
+def in_scope(book: Snapshot, scope: str | None) -> Snapshot:
+    """Return what a scope is served. If its files are broken, that is the shared playbook."""
+    try:
+        return book.in_scope(scope)
+    except AcegitError as error:
+        _LOG.warning("serving a scope without its own lessons: %s", error)
+        return book
+
+
+def _show_withholding(
+    book: Snapshot, request: EpisodeRequest, share: float, measured: Container[str]
+) -> Shown:
     """Leave bullets out after the choice. Nothing takes their room, so only they differ."""
     try:
         chosen = context.choose(book, request.task, request.budget)
-        own = [entry for entry in chosen.entries if entry.id not in book.inherited]
+        own = [entry for entry in chosen.entries if entry.id in measured]
         left_out = withheld(request.id, own, share)
         if left_out:
             chosen = chosen._replace(entries=[e for e in chosen.entries if e.id not in left_out])

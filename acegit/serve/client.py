@@ -149,7 +149,7 @@ class ServedPlaybook:
                 is_failing = False
 
     def _refresh(self) -> None:
-        reply = self._client.call("GET", self._path, etag=self._etag)
+        reply = self._client.call("GET", f"{self._path}?scopes=true", etag=self._etag)
         if reply.status_code != requests.codes.not_modified:
             self._offer = read_bundle(reply.content, f"the reply to GET {self._path}")
             self._etag = reply.headers.get("ETag")

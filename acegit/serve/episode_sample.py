@@ -38,5 +38,6 @@ def sample_of(database: Database, episode: Episode) -> tuple[str, Sample]:
         source=source,
         policy=trace.policy,
         time=stored_time(happened),
+        scope=episode.scope or "",
     )
     return episode.outcome_key or outcome_key(sample), sample

@@ -202,14 +202,10 @@ def add_part(db: Connection, playbook: str | None, part: Part) -> bool:
 
 
 def make_due(db: Connection, episode_id: str, due: float) -> None:
-    """Queue an episode for learning, if all of its parts are there.
-
-    An episode with a scope is one customer's, and never teaches the playbook that all share.
-    """
+    """Queue an episode for learning, if all of its parts are there."""
     db.execute(
         """UPDATE episodes SET due = ?, revision = revision + 1, tries = 0, error = NULL
-        WHERE id = ? AND playbook IS NOT NULL AND traced IS NOT NULL AND rated IS NOT NULL
-            AND scope IS NULL""",
+        WHERE id = ? AND playbook IS NOT NULL AND traced IS NOT NULL AND rated IS NOT NULL""",
         (due, episode_id),
     )
 

@@ -22,8 +22,8 @@ from acegit.serve.database import fork_guard
 from acegit.serve.episode_sample import sample_of
 from acegit.serve.episodes import Episode, Episodes
 from acegit.serve.queue import Queue, Turn
-from acegit.store.store import Committed, Store
-from acegit.text import one_line
+from acegit.store.store import Committed, ScopeRemoved, Store
+from acegit.text import counted, one_line
 
 Notify = Callable[[str], None]
 
@@ -44,8 +44,11 @@ class Destination(Protocol):
     @property
     def store(self) -> Store: ...
 
+    def scoped(self, scope: str) -> "Destination":
+        """Return the same branch, for the lessons of one scope."""
+
     def current(self) -> Snapshot:
-        """Return the playbook to learn from. Raises Paused."""
+        """Return the playbook to learn from. Raises Paused, or ScopeRemoved."""
 
     def has_learned(self, key: str, book: Snapshot, *, retried: bool) -> bool: ...
 
@@ -97,10 +100,12 @@ class Learning:
                 self._queue.pause(_PAUSE_SECONDS, _cause(error))
                 raise
             turns = self._queue.take(size)
-            try:
-                failures = self._learn(book, turns)
-            except Exception as error:  # Whatever one group sets off, the others must go on.
-                failures = dict.fromkeys(turns, error)
+            failures: dict[Turn, Exception] = {}
+            for scope, some in self._by_scope(turns).items():
+                try:
+                    failures |= self._learn_scope(book, scope, some)
+                except Exception as error:  # Whatever one group sets off, the others must go on.
+                    failures |= dict.fromkeys(some, error)
             self._queue.finish([turn for turn in turns if turn not in failures])
             self._record(failures)
         if self._groups % _GROUPS_BETWEEN_GC == 0:
@@ -122,21 +127,43 @@ class Learning:
             return 1
         return min(GROUP_SIZE, int(left / each))
 
-    def _learn(self, book: Snapshot, turns: Sequence[Turn]) -> dict[Turn, Exception]:
+    def _by_scope(self, turns: Sequence[Turn]) -> dict[str | None, dict[Turn, Episode]]:
+        """Group the episodes, since no prompt may hold those of two scopes."""
+        groups: dict[str | None, dict[Turn, Episode]] = {}
+        for turn in turns:
+            episode = Episodes(self._queue.database).get(turn.id)
+            if episode and episode.due is not None:
+                groups.setdefault(episode.scope, {})[turn] = episode
+        return groups
+
+    def _learn_scope(
+        self, shared: Snapshot, scope: str | None, episodes: Mapping[Turn, Episode]
+    ) -> dict[Turn, Exception]:
+        if scope is None:
+            return self._learn(self._destination, shared, episodes)
+        destination = self._destination.scoped(scope)
+        try:
+            with _IN_GIT:
+                book = destination.current()
+        except ScopeRemoved:
+            self._notify(f"not learned: {counted(len(episodes), 'episode')} of a removed scope")
+            return {}
+        return self._learn(destination, book, episodes)
+
+    def _learn(
+        self, destination: Destination, book: Snapshot, episodes: Mapping[Turn, Episode]
+    ) -> dict[Turn, Exception]:
         """Learn and commit the episodes, and return those that failed."""
         failures: dict[Turn, Exception] = {}
         group: dict[str, _Taken] = {}
-        for turn in turns:
-            episode = Episodes(self._queue.database).get(turn.id)
-            if episode is None or episode.due is None:
-                continue
+        for turn, episode in episodes.items():
             try:
                 key, sample = sample_of(self._queue.database, episode)
             except AcegitError as error:
                 failures[turn] = error
                 continue
             with _IN_GIT:
-                if not self._destination.has_learned(key, book, retried=turn.tries > 0):
+                if not destination.has_learned(key, book, retried=turn.tries > 0):
                     group[key] = _Taken(turn, episode, sample)
         if not group:
             return failures
@@ -152,7 +179,7 @@ class Learning:
                     proposals[key] = self._as_seen_by(taken, result, book)
         if proposals:
             with _IN_GIT:
-                landed = self._destination.land_group(proposals, book)
+                landed = destination.land_group(proposals, book)
             for key, commit in zip(proposals, landed, strict=True):
                 if commit:
                     told = "; ".join([commit.change.subject, *commit.change.notices])
@@ -190,7 +217,7 @@ class Learning:
     def _shown(self, episode: Episode, book: Snapshot) -> set[str]:
         """Return the bullets of `book` that still say what the episode was shown."""
         try:
-            then = self._history.read(episode.commit or "")
+            then = self._history.read(episode.commit or "").in_scope(episode.scope)
         except AcegitError as error:
             self._warn(f"episode {episode.id} has no votes: {error}")
             return set()

@@ -102,7 +102,8 @@ class Live:
 
         Args:
             token: The service's token, if it is not in ACEGIT_TOKEN.
-            fallback: A saved reply to `GET /v1/playbooks/NAME`, for when the service is down.
+            fallback: A saved reply to `GET /v1/playbooks/NAME?scopes=true`, for when the service
+                is down.
             rev: In a clone, the branch or tag to follow.
             unreviewed: In a clone, follow the review branch instead while it is open.
             learn: In a clone, False only stores the outcomes, for another process to learn.
@@ -149,7 +150,7 @@ class Live:
 
         Args:
             user: Who is asking, so that their episodes can be deleted.
-            scope: The customer or tenant. Their episodes never teach the shared playbook.
+            scope: The customer or tenant. It gets its own lessons too, and teaches only those.
             episode: Your own id for the episode, such as a message's. Use each id once.
         """
         request = checked(
@@ -180,7 +181,8 @@ class Live:
         self, query: str | None = None, *, budget: int | None = None, **keywords: Any
     ) -> Context:
         """Return what `context` does, without blocking the event loop."""
-        if query is None and budget is None and self._playbook.is_loaded():
+        is_whole = query is None and budget is None and keywords.get("scope") is None
+        if is_whole and self._playbook.is_loaded():
             return self.context(**keywords)
         return await asyncio.to_thread(self.context, query, budget=budget, **keywords)
 
@@ -218,7 +220,7 @@ class Live:
         """
         if episode is None:
             sample = read_outcome(task, output, feedback, score)
-            sample = replace(sample, source=source_name(source))
+            sample = replace(sample, source=source_name(source), scope=str(scope or ""))
             key = outcome_key(sample)
             self._send([outcome_part(key, sample, user, scope)])
             return key

@@ -84,6 +84,9 @@ def outcome_key(sample: Sample) -> str:
     same key are learned once, and the ledger counts one vote for all outcomes of a case.
     """
     case = sample.source or [sample.input, sample.output]
+    if sample.scope:
+        # Two customers may ask the same, and number their tickets alike.
+        case = [sample.scope, json.dumps(case)]
     return f"live-{short_hash(json.dumps(case))}.{sample.digest}"
 
 

@@ -4,9 +4,10 @@ import re
 import secrets
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from acegit.errors import InputError
+from acegit.errors import InputError, UsageError
+from acegit.playbook.scope import Scope
 
 LARGEST_BODY = 10_000_000
 """In bytes, of one request to the service."""
@@ -29,9 +30,17 @@ def _as_name(value: object) -> object:
     return _storable(value)
 
 
+def _as_scope(name: str) -> str:
+    try:
+        return Scope.named(name).name
+    except UsageError as error:
+        raise ValueError(str(error)) from None
+
+
 Text = Annotated[str, BeforeValidator(_storable)]
 Task = Annotated[str, Field(max_length=LONGEST_TASK), BeforeValidator(_storable)]
 Name = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
+ScopeName = Annotated[Name, AfterValidator(_as_scope)]
 EpisodeId = Annotated[
     str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:@+=-]{0,199}$"), BeforeValidator(_as_name)
 ]
@@ -57,7 +66,7 @@ class EpisodeRequest(Fields):
         default_factory=new_episode_id, description="Your own id. With it, a retry is safe."
     )
     budget: int | None = Field(None, ge=1, description="The most tokens for the context.")
-    scope: Name | None = Field(None, description="The customer or tenant.")
+    scope: ScopeName | None = Field(None, description="The customer or tenant.")
     user: Name | None = Field(None, description="The person, so that their data can be deleted.")
 
 
@@ -70,7 +79,7 @@ class Start(Fields):
     commit: str = Field(pattern="^[0-9a-f]{40,64}$")
     bullets: tuple[str, ...]
     task: Text | None = None
-    scope: Name | None = None
+    scope: ScopeName | None = None
     user: Name | None = None
     rollout: Name | None = None
     on_branch: bool = False
@@ -111,7 +120,7 @@ class Outcome(Fields):
     source: Text = ""
     score: Score | None = None
     feedback: Text | None = None
-    scope: Name | None = None
+    scope: ScopeName | None = None
     user: Name | None = None
 
 

@@ -1,6 +1,7 @@
 """The review branch that takes whatever is learned or proposed with nobody watching."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from acegit.playbook.apply import apply_model_delta
 from acegit.playbook.change import Change, Stamp
 from acegit.playbook.delta import Delta
 from acegit.playbook.snapshot import Snapshot
-from acegit.store.branches import branch_state
+from acegit.store.branches import is_finished
 from acegit.store.copy_commits import copy_unreviewed
 from acegit.store.git import refs
 from acegit.store.store import Committed, Plan, Store
@@ -44,8 +45,21 @@ class ReviewBranch:
         self.folder = f"refs/heads/ace/{store.name}"
         self._prefix = f"{self.folder}/{kind}-"
         self._decided: tuple[object, str, Snapshot] | None = None
+        # All scopes of a playbook write to its one branch.
+        self._shared = ReviewBranch(store.shared, rev, kind, trunks) if store.scope else None
+
+    def scoped(self, scope: str) -> "ReviewBranch":
+        """Return the same branch, for the lessons of one scope."""
+        branch = copy(self)
+        branch.store = self.store.scoped(scope)
+        branch._shared = self._shared or self
+        return branch
 
     def target(self) -> Target:
+        if self._shared:
+            shared = self._shared.target()
+            self.store.require_not_removed(shared.approved.commit)
+            return shared._replace(approved=self.store.read_with_rejections(shared.approved.commit))
         git = self.store.git
         listing = git.text(
             "for-each-ref",
@@ -163,7 +177,7 @@ class ReviewBranch:
 
     def _has(self, commit: str, tip: str) -> bool:
         """Whether the branch was merged here or, as its deltas show, squashed or rejected."""
-        return branch_state(self.store, tip, self.store.read(commit)).finished
+        return is_finished(self.store, tip, commit)
 
 
 class NothingNew(Exception):
@@ -174,8 +188,14 @@ def under_review(branch: Snapshot, approved: Snapshot) -> Snapshot:
     """The branch, with the approved playbook's settings, pins, rejections and newer texts.
 
     A text that the branch does not hold counts as pinned: it can get votes, which are only
-    ledger entries, but there is no file of it here to rewrite or delete.
+    ledger entries, but there is no file of it here to rewrite or delete. The layers below
+    are the approved ones.
     """
+    if approved.bases or branch.bases:
+        own = under_review(branch.own, approved.own)
+        below = {i: owner for i, owner in approved.inherited.items() if i not in own.bullets}
+        bullets = {i: approved.bullets[i] for i in below} | dict(own.bullets)
+        return replace(own, bullets=bullets, inherited=below, bases=approved.bases)
     gone = (approved.rejected.keys() | approved.ledger.dropped) - approved.bullets.keys()
     bullets = {i: bullet for i, bullet in branch.bullets.items() if i not in gone}
     for bullet_id, theirs in approved.bullets.items():

@@ -33,6 +33,7 @@ class Suggestions:
         self.waiting = WaitingLessons(store)
         self._review_branch = ReviewBranch(store, rev, "mcp")
         self._queue = Queue(database_of(store), store.name)
+        self._scope = store.scope.name if store.scope else None
         self._wake = wake
         self._session = secrets.token_hex(6)
         self._source = f"MCP session {self._session}"
@@ -80,8 +81,8 @@ class Suggestions:
         if queued >= MOST_QUEUED:
             raise DeltaError(f"{queued} outcomes are queued; `acegit mcp --learn` learns them")
         # The key leaves the session out: an agent that reconnects still reports the same case.
-        key = outcome_key(sample)
-        outcome = outcome_part(key, replace(sample, source=self._source))
+        key = outcome_key(replace(sample, scope=self._scope or ""))
+        outcome = outcome_part(key, replace(sample, source=self._source), scope=self._scope)
         if not Episodes(self._queue.database).add(self._queue.playbook, [outcome]):
             return f"That was already reported, as {key}; nothing was changed."
         if self._wake:

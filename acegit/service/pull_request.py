@@ -11,7 +11,7 @@ from acegit.serve.learner import Notify
 from acegit.serve.queue import Queue
 from acegit.service.shared_branch import branch_prefix
 from acegit.service.upstream import Upstream
-from acegit.store.branches import branch_state
+from acegit.store.branches import is_finished
 from acegit.store.store import Store
 
 TABLES = (
@@ -65,7 +65,7 @@ class PullRequest:
         if self._known[0] != (trunk, branches):
             found = None
             for branch, tip in branches.items():
-                if not branch_state(self._store, tip, self._store.read(trunk)).finished:
+                if not is_finished(self._store, tip, trunk):
                     found = branch, tip
                     break
             self._known = (trunk, branches), found

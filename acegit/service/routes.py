@@ -13,10 +13,20 @@ from starlette.concurrency import run_in_threadpool
 
 from acegit.playbook import context
 from acegit.serve.bundle import write_bundle
-from acegit.serve.choice import Offer, Shown, choose, rendered, start_of
+from acegit.serve.choice import Offer, Shown, choose, in_scope, rendered, start_of
 from acegit.serve.episodes import Episode
 from acegit.serve.outcome import read_rating, read_trace, source_name
-from acegit.serve.parts import EpisodeId, EpisodeRequest, Feedback, Fields, Name, Part, Score, Trace
+from acegit.serve.parts import (
+    EpisodeId,
+    EpisodeRequest,
+    Feedback,
+    Fields,
+    Name,
+    Part,
+    ScopeName,
+    Score,
+    Trace,
+)
 from acegit.serve.spans import add_spans
 from acegit.service.otlp import PROTOBUF, read_export
 from acegit.service.service import Served, Service
@@ -126,7 +136,7 @@ def delete_episode(request: Request, episode_id: IdInPath) -> dict[str, int]:
 
 class Owner(Fields):
     user: Name | None = None
-    scope: Name | None = None
+    scope: ScopeName | None = None
 
 
 @router.delete("/episodes")
@@ -152,10 +162,13 @@ async def export_spans(request: Request) -> Response:
 
 @router.get("/playbooks/{name}")
 def get_playbook(
-    request: Request, name: str, if_none_match: Annotated[str, Header()] = ""
+    request: Request,
+    name: str,
+    scopes: Annotated[bool, Query(description="Add the lessons of every scope.")] = False,
+    if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
     """Return all that `Live` needs to choose contexts in memory. Save it as a `fallback`."""
-    packed, etag = _bundle(served(request, name).offer)
+    packed, etag = _bundle(served(request, name).offer, scopes)
     headers = {"ETag": etag, "Vary": "Accept-Encoding"}
     if etag in if_none_match:
         return Response(status_code=304, headers=headers)
@@ -210,7 +223,7 @@ def _shown_before(playbook: Served, asked: EpisodeRequest, first: Episode) -> Sh
     same = first.playbook, first.task, first.user, first.scope
     if same != (playbook.name, asked.task, asked.user, asked.scope):
         raise HTTPException(409, "`id`: an episode with another task, user or scope has this id")
-    book = playbook.book_at(first.commit or "")
+    book = in_scope(playbook.book_at(first.commit or ""), asked.scope)
     chosen = context.choose(book, asked.task, asked.budget)
     shown = set(first.bullets)
     entries = [entry for entry in book.entries if entry.id in shown]
@@ -218,7 +231,7 @@ def _shown_before(playbook: Served, asked: EpisodeRequest, first: Episode) -> Sh
 
 
 @lru_cache(maxsize=32)
-def _bundle(offer: Offer) -> tuple[bytes, str]:
+def _bundle(offer: Offer, scopes: bool) -> tuple[bytes, str]:
     """Return an offer's bundle in gzip, and its ETag, which is the same on every instance."""
-    bundle = write_bundle(offer)
+    bundle = write_bundle(offer, scopes=scopes)
     return gzip.compress(bundle, 6), f'"{hashlib.sha256(bundle).hexdigest()[:32]}"'

@@ -6,6 +6,7 @@ themselves for the learner cannot commit one episode twice.
 """
 
 from collections.abc import Mapping
+from copy import copy
 
 from acegit.ace.case import Proposal
 from acegit.errors import GitError
@@ -34,6 +35,11 @@ class SharedBranch:
         # Under another name, because a person may check the real one out in this clone.
         self._scratch = f"ace/{store.name}/outgoing-"
         self._copy = ReviewBranch(store, upstream.trunk, "outgoing", trunks=[upstream.trunk])
+
+    def scoped(self, scope: str) -> "SharedBranch":
+        branch = copy(self)
+        branch._copy = self._copy.scoped(scope)
+        return branch
 
     def current(self) -> Snapshot:
         target = self._pull()
@@ -94,7 +100,8 @@ class SharedBranch:
 
     def _is_full(self, target: Target, tip: str) -> bool:
         """Whether it has all the lessons that a person will read, or files that GitHub shows."""
-        lessons = self.store.read(tip).bullets.keys() - target.approved.bullets.keys()
+        approved = self.store.read(target.approved.commit)
+        lessons = self.store.read(tip).bullets.keys() - approved.bullets.keys()
         files = size_of(self.store.git, target.approved.commit, tip).paths
         return len(lessons) >= MOST_UNREVIEWED or len(files) >= MOST_FILES
 

@@ -46,9 +46,8 @@ def branch_state(store: Store, tip: str, book: Snapshot) -> BranchState:
     return BranchState(any(state.finished for state in states), tuple(waiting))
 
 
-def _is_finished(store: Store, tip: str) -> bool:
-    """Return the `finished` of `branch_state`, without reading scopes that HEAD left alone."""
-    head = store.git.resolve("HEAD")
+def is_finished(store: Store, tip: str, head: str) -> bool:
+    """Return the `finished` of `branch_state`, without reading scopes that `head` left alone."""
     fork = store.git.try_run("merge-base", head, tip)
     if fork == tip:
         return True
@@ -157,7 +156,7 @@ def open_branch(store: Store, name: str, keys: Collection[str]) -> RunBranch:
     tip = git.resolve(f"refs/heads/{latest}")
     if name.startswith("ace/") and store.reader.scopes_at(tip):
         has_run = True
-    if has_run and latest != git.current_branch() and _is_finished(store, tip):
+    if has_run and latest != git.current_branch() and is_finished(store, tip, git.resolve("HEAD")):
         return RunBranch(f"{name}-part{max(parts) + 1}", finished, latest)
     return RunBranch(latest, finished)
 

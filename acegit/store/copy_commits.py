@@ -15,7 +15,8 @@ from acegit.store.branches import reviewed_deltas
 from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.git.objects import Edit, Item
-from acegit.store.read import ROOT, SCOPES, names_in
+from acegit.store.read import ROOT, names_in
+from acegit.store.scope_lessons import SCOPES
 from acegit.store.scopes import scope_deltas
 from acegit.store.store import Store
 from acegit.text import LARGEST_DATA

@@ -12,11 +12,11 @@ from acegit.playbook.bullet import Bullet
 from acegit.playbook.ledger import Record
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.commit_message import own_words
-from acegit.store.folders import parse_files
+from acegit.store.folders import BULLETS, LEDGER, parse_files
 from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.git.objects import Item
-from acegit.store.read import BULLETS, LEDGER, SETTINGS_FILE, Reader
+from acegit.store.read import SETTINGS_FILE, Reader
 from acegit.store.walk import Batch, batches
 
 _REMEMBERED = 6

@@ -7,10 +7,13 @@ from typing import Any, Generic, TypeVar
 
 from acegit.cache import Cache
 from acegit.errors import GitError, InputError
+from acegit.playbook.bullet import Bullet, Rejection
+from acegit.playbook.bullet_file import read_bullet, read_rejection
+from acegit.playbook.ledger_file import read_records, record_from, record_json
 from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.git.objects import Item
-from acegit.text import refuse_if_larger
+from acegit.text import LARGEST_DATA, LARGEST_PLAYBOOK_FILE, refuse_if_larger
 
 T = TypeVar("T")
 
@@ -28,6 +31,26 @@ class Kind(Generic[T]):
 
     def claims(self, name: str) -> bool:
         return name.lower().endswith(self.suffixes) and not name.startswith(".")
+
+
+YAML = (".yaml", ".yml")
+BULLETS = Kind("bullets", YAML, LARGEST_PLAYBOOK_FILE, read_bullet, tuple, Bullet._make)
+LEDGER = Kind(
+    "ledger",
+    (".json",),
+    LARGEST_DATA,
+    read_records,
+    lambda records: list(map(record_json, records)),
+    lambda rows: list(map(record_from, rows)),
+)
+REJECTED = Kind(
+    "rejected",
+    YAML,
+    LARGEST_PLAYBOOK_FILE,
+    read_rejection,
+    tuple,
+    lambda row: Rejection(Bullet(*row[0]), row[1]),
+)
 
 
 @dataclass(frozen=True)

@@ -1,61 +1,42 @@
 """The read path: a git tree in, a snapshot out. It never looks at the work tree."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib import resources
 
 from acegit.cache import Cache
 from acegit.errors import AcegitError, InputError
-from acegit.playbook.bullet import Bullet, Rejection
-from acegit.playbook.bullet_file import read_bullet, read_rejection
+from acegit.playbook.bullet import Bullet
 from acegit.playbook.ledger import Fold, Ledger, Record, Totals
-from acegit.playbook.ledger_file import read_records, record_from, record_json
-from acegit.playbook.scope import is_scope_key
 from acegit.playbook.settings import Settings
 from acegit.playbook.settings_file import read_tree, settings_from
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.yaml_reader import node_from
 from acegit.store import moves
-from acegit.store.folders import Folder, Kind, parse_files
+from acegit.store.folders import BULLETS, LEDGER, REJECTED, YAML, Folder, Kind, parse_files
 from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.git.objects import Edit, Item
 from acegit.store.moves import Move, find_moves
-from acegit.text import LARGEST_DATA, LARGEST_PLAYBOOK_FILE, decode, is_id
+from acegit.store.scope_lessons import (
+    REMOVED_FILE,
+    SCOPE_NAME_FILE,
+    SCOPES,
+    Known,
+    ScopeLessons,
+    scope_trees,
+)
+from acegit.text import LARGEST_PLAYBOOK_FILE, decode, is_id
 
 ROOT = moves.ROOT
 SETTINGS_FILE = moves.SETTINGS_FILE
 PARTS = (SETTINGS_FILE, "bullets", "ledger", "rejected", "templates")
 LESSON_FOLDERS = ("bullets", "ledger", "rejected")
-# Release 0.1.0 reads only PARTS, so it cannot serve what lies in this folder.
-SCOPES = "scopes"
-SCOPE_NAME_FILE = "name.txt"
-REMOVED_FILE = "removed"
-"""A scope that has this file has no lessons, whatever a late merge puts beside it."""
 # A new record is dated after all others, and dates end with this year.
 LAST_YEAR = "9999"
 
-_YAML = (".yaml", ".yml")
-BULLETS = Kind("bullets", _YAML, LARGEST_PLAYBOOK_FILE, read_bullet, tuple, Bullet._make)
-LEDGER = Kind(
-    "ledger",
-    (".json",),
-    LARGEST_DATA,
-    read_records,
-    lambda records: list(map(record_json, records)),
-    lambda rows: list(map(record_from, rows)),
-)
-_REJECTED = Kind(
-    "rejected",
-    _YAML,
-    LARGEST_PLAYBOOK_FILE,
-    read_rejection,
-    tuple,
-    lambda row: Rejection(Bullet(*row[0]), row[1]),
-)
 _TEMPLATES = Kind("templates", (".j2",), LARGEST_PLAYBOOK_FILE, decode, str, str)
-_SETTINGS = Kind("", _YAML, LARGEST_PLAYBOOK_FILE, read_tree, tuple, node_from)
+_SETTINGS = Kind("", YAML, LARGEST_PLAYBOOK_FILE, read_tree, tuple, node_from)
 
 
 @cache
@@ -86,10 +67,10 @@ class Reader:
         self.folder = self._home + self._inside
         self.cache = Cache(git.state, name + self._inside)
         self._home_cache = Cache(git.state, name)
-        self._scopes = _ScopeReader(git, name)
+        self._known_scopes: Known = {}
         self._bullets = Folder(git, self.cache, BULLETS, self.folder)
         self._ledger = Folder(git, self.cache, LEDGER, self.folder)
-        self._rejected = Folder(git, self.cache, _REJECTED, self.folder)
+        self._rejected = Folder(git, self.cache, REJECTED, self.folder)
         self._templates = Folder(git, self._home_cache, _TEMPLATES, self._home)
         self._settings: dict[Item, Settings] = {}
         self._first_read = True
@@ -113,7 +94,7 @@ class Reader:
     def scopes_at(self, commit: str) -> dict[str, str]:
         """Return the tree of each scope of the playbook, by key. Removed scopes are among them."""
         folder = self.folder_at(commit).removesuffix(self._inside)
-        return _scope_trees(self._git, commit, folder)
+        return scope_trees(self._git, commit, folder)
 
     def is_removed(self, commit: str) -> bool:
         return bool(self._scope) and REMOVED_FILE in self._top(commit)[1]
@@ -172,6 +153,9 @@ class Reader:
         ledger, broken_records = self._read_ledger(_tree(top, "ledger"))
         for broken in (bullets.problems, rejected.problems, templates.problems, broken_records):
             problems += [broken[name] for name in sorted(broken)]
+        scopes: Mapping[str, Snapshot] = {}
+        if _tree(top, SCOPES) and not self._scope:
+            scopes = ScopeLessons(self._git, self._name, folder, commit, self._known_scopes)
         book = Snapshot(
             self._name,
             commit,
@@ -181,7 +165,7 @@ class Reader:
             {rejection.bullet.id: rejection for rejection in rejected.values.values()},
             {**package_templates(), **templates.values},
             scope=self._scope,
-            scopes=None if self._scope else self._scopes.at(commit, folder, _tree(top, SCOPES)),
+            scopes=scopes,
         )
         return book, problems
 
@@ -262,47 +246,6 @@ class Reader:
             rows = [(*key, *counts) for key, counts in ledger.totals.votes.items()]
             self.cache.put("counts", (tree, rows, ledger.totals.folds))
         return ledger, contents.problems
-
-
-class _ScopeReader:
-    """Reads a scope's lessons when they are first asked for, and again only if they change."""
-
-    def __init__(self, git: Git, name: str) -> None:
-        self._git = git
-        self._name = name
-        self._read: dict[str, tuple[str, Snapshot | InputError]] = {}
-        """By key, the tree that was last read and what it held."""
-
-    def at(
-        self, commit: str, folder: str, tree: str | None
-    ) -> Callable[[str], Snapshot | None] | None:
-        """Return the function that a snapshot of this commit holds as `scopes`."""
-        if tree is None:
-            self._read = {}
-            return None
-        trees = cache(partial(_scope_trees, self._git, commit, folder))
-        return lambda key: self._lessons(commit, key, trees().get(key))
-
-    def _lessons(self, commit: str, key: str, tree: str | None) -> Snapshot | None:
-        if tree is None:
-            return None
-        known, found = self._read.get(key, ("", None))
-        if found is None or known != tree:
-            book, problems = Reader(self._git, self._name, key).inspect(commit)
-            found = problems[0] if problems else replace(book, templates={})
-            self._read[key] = tree, found
-        if isinstance(found, InputError):
-            raise InputError(*found.args)
-        return found
-
-
-def _scope_trees(git: Git, commit: str, folder: str) -> dict[str, str]:
-    trees = {}
-    for path, item in objects.listing(git, commit, f"{folder}/{SCOPES}/").items():
-        key = path.rpartition("/")[2]
-        if item.mode == objects.TREE and is_scope_key(key):
-            trees[key] = item.id
-    return trees
 
 
 def _tree(top: Mapping[str, Item], name: str) -> str | None:

@@ -2,15 +2,13 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
-from acegit.errors import AcegitError
 from acegit.playbook.change import Change
 from acegit.playbook.scope import LONGEST_SCOPE, Scope
 from acegit.store.commit_message import commit_message
 from acegit.store.git import objects, refs
 from acegit.store.git.objects import Item
-from acegit.store.read import REMOVED_FILE, SCOPE_NAME_FILE, SCOPES
+from acegit.store.scope_lessons import REMOVED_FILE, SCOPE_NAME_FILE, SCOPES
 from acegit.store.store import Store
 from acegit.text import one_line
 
@@ -19,17 +17,6 @@ _REMOVED = {
     # If the folder vanished, git could take it for renamed, and move a late lesson elsewhere.
     "bullets/.keep": b"",
 }
-
-
-class Removal(NamedTuple):
-    """What removing a scope did."""
-
-    commit: str | None
-    """None if it was removed already."""
-    playbooks: tuple[str, ...]
-    """The playbooks that it was removed from."""
-    branches: tuple[str, ...]
-    """The unmerged branches that hold lessons of it. No merge brings those back."""
 
 
 def scopes_at(store: Store, commit: str) -> list[Scope]:
@@ -78,28 +65,12 @@ def _files(store: Store, commit: str, name: str) -> dict[str, str]:
     return {key: blob for key, blob in zip(trees, found, strict=True) if blob}
 
 
-def remove(stores: Sequence[Store], name: str) -> Removal:
-    """Delete all that these playbooks hold for a scope, in one commit on the current branch.
-
-    Raises:
-        AcegitError: No playbook and no branch has such a scope.
-    """
-    scope = Scope.named(name)
-    git = stores[0].git
-    head = git.resolve("HEAD")
-    holders = []
-    branches = []
-    for store in stores:
-        waiting = _branches_with(store.scoped(scope), head)
-        if waiting or scope.key in store.reader.scopes_at(head):
-            holders.append(store.scoped(scope))
-            branches += waiting
-    if not holders:
-        raise AcegitError(f"there is no scope {label(scope)!r}; `acegit scopes list` shows them")
-    commit = _commit_removal(holders, "Remove a scope")
-    for store in holders:
-        shutil.rmtree(store.reader.cache.folder, ignore_errors=True)
-    return Removal(commit, tuple(store.name for store in holders), tuple(dict.fromkeys(branches)))
+def remove(layers: Sequence[Store]) -> str | None:
+    """Delete all that these scopes hold, in one commit. Return None if that was done before."""
+    commit = _commit_removal(layers, "Remove a scope")
+    for layer in layers:
+        shutil.rmtree(layer.reader.cache.folder, ignore_errors=True)
+    return commit
 
 
 def sweep_removed(store: Store) -> str | None:
@@ -133,9 +104,10 @@ def _commit_removal(stores: Sequence[Store], subject: str) -> str | None:
     return refs.advance(git, None, build)
 
 
-def _branches_with(store: Store, head: str) -> list[str]:
+def branches_with(store: Store) -> list[str]:
     """Return the branches, local and remote, with unmerged commits that change this scope."""
     git = store.git
+    head = git.resolve("HEAD")
     listing = ("for-each-ref", f"--no-merged={head}", "--format=%(refname)")
     found = []
     for ref in git.text(*listing, "refs/heads", "refs/remotes").splitlines():
@@ -147,13 +119,11 @@ def _branches_with(store: Store, head: str) -> list[str]:
 def scope_deltas(store: Store, commit: str) -> set[str]:
     """Return the deltas that the scopes have, have rejected, or once had."""
     book = store.read(commit)
-    if book.scopes is None:
+    if not book.scopes:
         return set()
     known: set[str] = set()
-    for key in store.reader.scopes_at(commit):
-        lessons = book.scopes(key)
-        if lessons:
-            known.update(lessons.ledger.stored, lessons.ledger.undone)
+    for lessons in book.scopes.values():
+        known.update(lessons.ledger.stored, lessons.ledger.undone)
     deleted = ("log", "--no-renames", "--diff-filter=D", "--name-only", "--format=", commit)
     ledgers = f":(top,glob){store.folder}/{SCOPES}/*/ledger/*"
     for path in store.git.text(*deleted, "--", ledgers).split():

@@ -22,7 +22,8 @@ from acegit.store.deleted import DeletedFiles
 from acegit.store.git import objects, refs
 from acegit.store.git.command import Git
 from acegit.store.layers import Bases
-from acegit.store.read import LAST_YEAR, ROOT, SCOPE_NAME_FILE, SETTINGS_FILE, Reader, names_in
+from acegit.store.read import LAST_YEAR, ROOT, SETTINGS_FILE, Reader, names_in
+from acegit.store.scope_lessons import SCOPE_NAME_FILE
 from acegit.text import LARGEST_PLAYBOOK_FILE, is_id, one_line
 
 Plan = Callable[[Snapshot, Stamp], Change | None]

@@ -12,7 +12,7 @@ from acegit.store.git import objects
 from acegit.store.git.command import Git
 from acegit.store.git.objects import Edit
 from acegit.store.moves import Move, folder_by_commit
-from acegit.store.read import SCOPE_NAME_FILE, SCOPES
+from acegit.store.scope_lessons import SCOPE_NAME_FILE, SCOPES
 
 _KEYS = ("Delta", "Added", "Scope")
 _TRAILERS = (f"%(trailers:key=Ace-{key},valueonly,separator=%x20)" for key in _KEYS)

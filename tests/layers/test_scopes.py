@@ -100,7 +100,7 @@ def test_a_name_is_text_and_personal_data_in_it_is_not_stored(repo):
     assert texts(repo, scope="Zoë") == ["Be brief."]
     assert texts(repo, scope="zoë") == []
     assert "jane" not in repo.git("log", "-p")
-    for bad in ("", " ", "x" * 501, 7):
+    for bad in ("", " ", "x" * 201, 7):
         with pytest.raises(UsageError):
             Playbook(repo.path).render(scope=bad)
 

@@ -1,4 +1,3 @@
-import asyncio
 import os
 import sys
 
@@ -11,27 +10,8 @@ from tests.support.keys import KEY
 from tests.support.production import everything_in_git, review_branches, teach, texts
 
 mcp = pytest.importorskip("mcp")
-TOOLS = {
-    "read_playbook",
-    "search_playbook",
-    "vote",
-    "propose_lesson",
-    "propose_edit",
-    "report_outcome",
-}
 
-
-def talk(repo, *calls, server=None):
-    """One session of the SDK's own client. A callable among the calls is run between them."""
-    from acegit.serve.mcp import build
-
-    async def session():
-        async with mcp.Client(server or build(repo.store, "HEAD", print)) as client:
-            tools = {tool.name for tool in (await client.list_tools()).tools}
-            assert tools == TOOLS
-            return [call() if callable(call) else await client.call_tool(*call) for call in calls]
-
-    return asyncio.run(session())
+from tests.support.mcp_client import talk  # noqa: E402
 
 
 def said(result):

@@ -51,13 +51,11 @@ def test_parts_join_in_any_order_and_a_repeat_changes_nothing(episodes):
         assert queue.backlog() == (0, 0, None)
 
 
-def test_an_episode_waits_only_if_it_is_whole_and_has_no_scope(episodes):
+def test_an_episode_waits_only_if_it_is_whole(episodes):
     for missing in range(3):
         parts = parts_of(f"e{missing}")
         del parts[missing]
         episodes.add("demo", parts)
-    episodes.add("demo", parts_of("theirs", scope="acme")[::-1])
-    assert episodes.get("theirs").scope == "acme"
     assert Queue(episodes.database, "demo").backlog() == (0, 0, None)
 
 

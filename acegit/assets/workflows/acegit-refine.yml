@@ -96,8 +96,9 @@ jobs:
             done
           }
 
-          # A cut to the budget that the votes do not decide is left on a branch of this name.
-          cut_waits() { [[ $(git for-each-ref 'refs/heads/ace/*/budget-*') ]]; }
+          # A cut to the budget that the votes do not decide is left on a branch, and so are the
+          # lessons that several scopes have.
+          cut_waits() { [[ $(git for-each-ref refs/heads/ace/\*/{budget-,promote}\*) ]]; }
 
           # If another merge gets in first, start again from it: a refine is never rebased.
           for _ in 1 2 3; do
