@@ -81,9 +81,9 @@ class Casebook:
         """Choose the cases to show the Reflector, and count what sets the group apart."""
         split = self.split(case)
         own = split.features(Other(split.own, case.trajectory))
-        rows = [Row(own, True)]
-        rows += [Row(split.features(other), True) for other in split.alike]
-        rows += [Row(split.features(other), False) for other in split.unlike]
+        rows = [Row(own, True, split.own.label)]
+        rows += [Row(split.features(other), True, other.known.label) for other in split.alike]
+        rows += [Row(split.features(other), False, other.known.label) for other in split.unlike]
         finding = separate(own, rows)
         alike, unlike = split.alike, split.unlike
         if finding:

@@ -127,14 +127,16 @@ class Learner:
             return self.curate(book, self._written_for_group(book, later))
 
         candidates = [self._tester.test(book, lesson, next_lesson, kept_solved=kept_solved)]
-        # By default, a second candidate is worth its cost only where a group shows a pattern.
-        rounds = self._rounds or (2 if case.contrast.finding else 1)
+        # A lone task that is kept with its answer is not worth a second candidate.
+        rounds = self._rounds or (1 if kept_solved and not case.contrast.finding else 2)
         while self._can_run(case) and len(candidates) < rounds:
             _, evidence, answer = candidates[-1]
             if not (evidence and lesson.reflection) or _is_good(evidence):
                 break
             earlier = Earlier(lesson.reflection, answer, f"It was tried. {evidence}")
             rewritten = self._written(book, case, earlier)
+            if rewritten.rule in ("", lesson.rule):
+                break
             lesson = self.curate(book, replace(rewritten, pending=lesson.pending))
             candidates.append(self._tester.test(book, lesson, next_lesson, kept_solved=kept_solved))
         return max(candidates, key=_worth)

@@ -31,7 +31,9 @@ class Rivals:
         if not (case.right_answer and len(operations) == 1 and isinstance(operations[0], Add)):
             return None
         rule = operations[0].content
-        return next((e for e in book.entries if self.is_rival(case, rule, e.content)), None)
+        # A scope may hold an exception to what it inherits.
+        entries = [e for e in book.entries if e.id not in book.inherited or book.binds(e.id)]
+        return next((e for e in entries if self.is_rival(case, rule, e.content)), None)
 
     def is_rival(self, case: Case, rule: str, other: str) -> bool:
         return self._contradicts(case, rule, other) or _repeats(case, rule, other)

@@ -8,6 +8,7 @@ seldom makes a finding.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from heapq import nsmallest
 from itertools import pairwise
 from math import ceil, floor, log, log10
 from typing import Literal, NamedTuple
@@ -19,6 +20,7 @@ _LEAST_SHARE = 2 / 3
 _LEAST_SCORE = 2
 _BEAM = 4
 _REFITS = 2
+_MOST_MOVES = 20
 _MOST_WORDS = 150
 
 Relation = Literal["has", "lacks", "below", "at most", "above", "at least"]
@@ -27,6 +29,8 @@ Relation = Literal["has", "lacks", "below", "at most", "above", "at least"]
 class Row(NamedTuple):
     features: Features
     in_group: bool
+    label: str = ""
+    """Tells the cases outside the group apart."""
 
 
 class Condition(NamedTuple):
@@ -84,9 +88,12 @@ def separate(own: Features, rows: Sequence[Row]) -> Finding | None:
     if best is None or best.score < _LEAST_SCORE:
         return None
     inside = search.covered(best.conditions)
+    conditions = best.conditions
+    for index in range(len(conditions)):
+        conditions = search.with_shared_bound(conditions, index)
     hits = sum(row.in_group for row in inside)
     outside = len(rows) - len(inside)
-    return Finding(best.conditions, len(inside), hits, outside, search.in_group - hits)
+    return Finding(conditions, len(inside), hits, outside, search.in_group - hits)
 
 
 class _Search:
@@ -120,6 +127,29 @@ class _Search:
                 best[key] = _Scored(score, (*given, condition))
         return sorted(best.values(), key=lambda scored: -scored.score)
 
+    def with_shared_bound(self, given: tuple[Condition, ...], index: int) -> tuple[Condition, ...]:
+        """Move a bound within its gap, if another place clearly divides the other labels too.
+
+        Few cases leave a wide gap, and one limit often serves several rules.
+        """
+        old = given[index]
+        if not old.is_numeric:
+            return given
+        inside, best = self.covered(given), given
+        most = self._purity(old) + _LEAST_SCORE
+        moves = [condition for condition, _, _ in self._thresholds(old.feature, self._rows)]
+        for moved in nsmallest(_MOST_MOVES, moves, key=lambda one: abs(one.bound - old.bound)):
+            conditions = (*given[:index], moved, *given[index + 1 :])
+            if self.covered(conditions) == inside and self._purity(moved) > most:
+                best, most = conditions, self._purity(moved)
+        return best
+
+    def _purity(self, condition: Condition) -> float:
+        """Return the log-likelihood of all labels, given the side of the condition."""
+        sides = Counter(condition.holds(row.features) for row in self._rows)
+        cells = Counter((condition.holds(row.features), row.label) for row in self._rows)
+        return sum(count * log(count / sides[side]) for (side, _), count in cells.items())
+
     def _usual_actions(self) -> list[Feature]:
         """Return the words that this answer lacks, and most answers outside the group have."""
         others = [row.features for row in self._rows if not row.in_group]
@@ -133,21 +163,24 @@ class _Search:
             inside = [row.in_group for row in rows if (condition.feature in row.features) == wanted]
             yield condition, len(inside), sum(inside)
         for feature in self._numbers:
-            values = sorted(
-                (r.features[feature], r.in_group) for r in rows if feature in r.features
-            )
-            all_hits, hits = sum(in_group for _, in_group in values), 0
-            for count, ((low, in_group), (high, _)) in enumerate(pairwise(values), 1):
-                hits += in_group
-                if low == high:
-                    continue
-                bound = _roundest(low, high)
-                if self._own[feature] <= low:
-                    relation: Relation = "at most" if bound == low else "below"
-                    yield Condition(feature, relation, bound), count, hits
-                elif self._own[feature] >= high:
-                    relation = "above" if bound == low else "at least"
-                    yield Condition(feature, relation, bound), len(values) - count, all_hits - hits
+            yield from self._thresholds(feature, rows)
+
+    def _thresholds(
+        self, feature: Feature, rows: Sequence[Row]
+    ) -> Iterator[tuple[Condition, int, int]]:
+        values = sorted((r.features[feature], r.in_group) for r in rows if feature in r.features)
+        all_hits, hits = sum(in_group for _, in_group in values), 0
+        for count, ((low, in_group), (high, _)) in enumerate(pairwise(values), 1):
+            hits += in_group
+            if low == high:
+                continue
+            bound = _roundest(low, high)
+            if self._own[feature] <= low:
+                relation: Relation = "at most" if bound == low else "below"
+                yield Condition(feature, relation, bound), count, hits
+            elif self._own[feature] >= high:
+                relation = "above" if bound == low else "at least"
+                yield Condition(feature, relation, bound), len(values) - count, all_hits - hits
 
     def _likelihood_ratio(self, inside: int, hits: int) -> float:
         """Return its logarithm, or 0 unless the group is commoner inside than outside."""

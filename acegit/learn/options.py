@@ -52,7 +52,7 @@ class LearnOptions(Options):
     rounds: int | None = option(
         Count(most=100),
         "The most lessons to write and weigh for one failure.",
-        otherwise="2 where a group of cases shows a pattern, else 1",
+        otherwise="2 for a task that can be run, else 1",
     )
     online: bool = option(
         Switch(), "One pass, in order, reporting the running score.", default=False

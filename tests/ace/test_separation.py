@@ -78,3 +78,13 @@ def test_a_finding_covers_the_case_in_hand_and_counts_every_case(cases):
     assert finding is None or (
         finding.covers(rows[0].features) and finding.inside + finding.outside == len(rows)
     )
+
+
+def test_a_limit_in_a_wide_gap_is_put_where_other_labels_change():
+    cases = [(price, days, "refund") for price, days in [(10, 5), (20, 30), (40, 12), (30, 21)]]
+    cases += [(60 + days, days, "credit") for days in (3, 9, 18, 25, 29, 30)]
+    cases += [(90, days, "deny") for days in (32, 35, 38, 41, 45, 48)]
+    cases += [(price, 55 + price, "deny") for price in (5, 15, 25, 35)]
+    rows = [Row(task_features(f"${p}, {d} days"), a == "refund", a) for p, d, a in cases]
+    finding = separate(rows[0].features, rows)
+    assert {one[1:] for one in finding.conditions} == {("below", 50), ("at most", 30)}
