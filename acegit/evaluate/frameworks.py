@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Any
 
-from acegit.errors import CallError
+from acegit.data.feedback import Unreadable
 from acegit.evaluate.user_code import awaited
 
 Fields = dict[str, Any]
@@ -27,6 +27,14 @@ _PYDANTIC_ROLES = {
 
 def result_fields(result: Any) -> Fields:
     """Return any result of an agent under the keys `final_answer`, `messages` and so on."""
+    fields = framework_fields(result)
+    if fields:
+        return fields
+    return dict(result) if isinstance(result, Mapping) else {"final_answer": result}
+
+
+def framework_fields(result: Any) -> Fields | None:
+    """Return the fields of a framework's result, or None if this is something else."""
     if hasattr(result, "to_input_list"):
         return _openai_agents_run(result)
     if hasattr(result, "all_messages"):
@@ -37,12 +45,10 @@ def result_fields(result: Any) -> Fields:
         return _langgraph_state({**state, "__interrupt__": result.interrupts})
     if _is_langchain_message(result):
         return _langgraph_state({"messages": [result]})
-    if not isinstance(result, Mapping):
-        return {"final_answer": result}
-    messages = result.get("messages")
+    messages = result.get("messages") if isinstance(result, Mapping) else None
     if isinstance(messages, list) and any(map(_is_langchain_message, messages)):
         return _langgraph_state(result)
-    return dict(result)
+    return None
 
 
 def chat_messages(messages: object) -> object:
@@ -98,7 +104,7 @@ def _tool_definition(tool: Any) -> object:
 
 def _openai_agents_run(run: Any) -> Fields:
     if run.final_output is None:
-        raise CallError(_PAUSED)
+        raise Unreadable(_PAUSED)
     # After a handoff there are several agents, each with its own instructions and tools.
     agents = {id(item.agent): item.agent for item in run.new_items}
     agents[id(run.last_agent)] = run.last_agent
@@ -119,6 +125,8 @@ def _openai_agents_run(run: Any) -> Fields:
 
 def _instructions(agent: Any, run_context: object) -> object:
     """Return an agent's instructions. The SDK does not record those that a function gave."""
+    if not callable(agent.instructions):
+        return agent.instructions
     try:
         return awaited(agent.get_system_prompt(run_context))
     except Exception:
@@ -128,7 +136,7 @@ def _instructions(agent: Any, run_context: object) -> object:
 
 def _pydantic_ai_run(run: Any) -> Fields:
     if not hasattr(run, "output") or type(run.output).__name__ == "DeferredToolRequests":
-        raise CallError(_PAUSED)
+        raise Unreadable(_PAUSED)
     # No public attribute of a result has the tools.
     request = getattr(getattr(run, "_state", None), "last_model_request_parameters", None)
     return {
@@ -162,7 +170,7 @@ def _is_langchain_message(value: object) -> bool:
 def _langgraph_state(state: Mapping[str, Any]) -> Fields:
     """Read a graph's state. Its other keys are the graph's own business."""
     if state.get("__interrupt__"):
-        raise CallError(_PAUSED)
+        raise Unreadable(_PAUSED)
     fields = {key: state[key] for key in ("tools", "bullet_ids", "reasoning") if key in state}
     messages = state.get("messages") or []
     answers = [state.get(key) for key in ("final_answer", "answer", "structured_response")]

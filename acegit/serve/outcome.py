@@ -11,7 +11,7 @@ from typing import Any
 from acegit.data.chat_logs import read_messages, read_policy, read_response
 from acegit.data.feedback import Feedback, Unreadable, as_text, read_feedback
 from acegit.data.sample import Sample
-from acegit.data.steps import task_and_transcript
+from acegit.data.steps import task_and_transcript, transcribe
 from acegit.errors import InputError
 from acegit.serve.parts import Outcome, checked
 from acegit.text import one_line, short_hash
@@ -36,6 +36,9 @@ def read_outcome(
 def read_trace(task: str | Sequence[object], output: object) -> Sample:
     """Return a task, or chat messages, and the reply as a sample. Raises InputError."""
     with _reading():
+        run = None if isinstance(output, str | list | None) else _read_run(task, output)
+        if run:
+            return run
         given, output = _as_plain([task, output])
         asked, transcript = _task_and_transcript(given, output)
         return Sample(asked, None, transcript, policy=read_policy(given))
@@ -106,6 +109,24 @@ def _as_plain(value: object) -> Any:
     if len(text) > LARGEST_OUTCOME:
         raise Unreadable(f"it is longer than {LARGEST_OUTCOME:,} characters")
     return json.loads(text)
+
+
+def _read_run(task: object, result: object) -> Sample | None:
+    """Return the result of an agent framework as a sample, or None if it is something else."""
+    from acegit.evaluate.frameworks import chat_messages, framework_fields, tool_definitions
+
+    fields = framework_fields(result)
+    if not fields:
+        return None
+    messages = chat_messages(fields["messages"])
+    given, messages, tools = _as_plain([task, messages, tool_definitions(fields.get("tools"))])
+    steps = read_messages(messages)
+    first, rest = task_and_transcript(steps)
+    asked, _ = _task_and_transcript(given, None)
+    # A run that goes on with a conversation begins with an earlier question.
+    transcript = rest if first == asked else transcribe(steps)
+    transcript = transcript or as_text(_as_plain(fields["final_answer"]))
+    return Sample(asked, None, transcript, policy=read_policy(messages, tools))
 
 
 def _task_and_transcript(task: object, output: object) -> tuple[str, str]:

@@ -9,7 +9,6 @@ import os
 import sys
 
 from pydantic_ai import Agent, RunContext
-from pydantic_ai.messages import ModelMessage
 
 from acegit import Live
 
@@ -31,24 +30,11 @@ def order_status(number: int) -> str:
     return {1042: "held at customs"}.get(number, "no such order")
 
 
-def steps(messages: list[ModelMessage]) -> list[dict[str, object]]:
-    """The run as chat messages, so that the Reflector sees the tool calls too."""
-    found: list[dict[str, object]] = []
-    for part in (part for message in messages for part in message.parts):
-        if part.part_kind == "tool-call":
-            call = {"name": part.tool_name, "arguments": part.args}
-            found.append({"role": "assistant", "tool_calls": [{"function": call}]})
-        elif role := {"text": "assistant", "tool-return": "tool"}.get(part.part_kind):
-            found.append({"role": role, "content": part.content})
-    return found
-
-
 async def main(question: str) -> None:
     result = await agent.run(question)
     print(result.output)
     complaint = input("What was wrong? Press Enter if nothing was. ").strip()
-    trace = steps(result.new_messages())
-    await live.areport(question, trace, feedback=complaint, score=not complaint)
+    await live.areport(question, result, feedback=complaint, score=not complaint)
     print(await asyncio.to_thread(live.wait))
 
 

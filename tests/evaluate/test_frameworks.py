@@ -8,6 +8,8 @@ from typing import TypedDict
 import pytest
 
 from acegit import ModelError, Playbook
+from acegit.evaluate.user_code import UserFunction
+from acegit.serve.outcome import read_trace
 from tests.support.classroom import jsonl
 from tests.support.scripted import Http, completion
 
@@ -176,3 +178,16 @@ def test_a_run_that_waits_for_approval_has_no_answer(repo):
 
     with pytest.raises(ModelError, match="paused"):
         Playbook(repo.path).evaluate([ROW], agent=agent)
+
+
+@pytest.mark.parametrize("name", ["with_openai_agents", "with_pydantic_ai", "with_langgraph"])
+def test_a_result_may_be_reported_from_production(name):
+    agent = UserFunction(f"{EXAMPLE}:{name}", Path(), None, ("context", "task"))
+    trace = read_trace(ROW["question"], agent("", ROW["question"]))
+    assert trace.input == ROW["question"]
+    assert trace.output.splitlines() == [
+        'tool call: order_status({"number": 1042})',
+        "tool result: held at customs",
+        "assistant: It is lost.",
+    ]
+    assert ("Never promise a date." in trace.policy) == (name != "with_langgraph")
