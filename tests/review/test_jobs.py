@@ -8,13 +8,13 @@ from tests.support.workflows import publish, run  # noqa: F401
 # ruff: noqa: F811
 
 TRAIN = "playbooks/demo/data/train.jsonl"
-# It works until the job's time is up at the ticket about parcels.
+# The job's time is up as soon as the first lesson is committed.
 AGENT = """
-import os, signal, time
+import os, signal, subprocess, time
 
 def agent(context, task):
     assert "OPENAI_MODEL" not in os.environ
-    if "parcels" in task:
+    if subprocess.check_output(["git", "for-each-ref", "refs/heads/ace"]):
         os.kill(os.getppid(), signal.SIGALRM)  # As the timer of `timeout` does.
         time.sleep(60)
     return "refunds-desk" if "Money owed" in context else "front-desk"
