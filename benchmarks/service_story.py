@@ -122,7 +122,7 @@ class Story:
         flags = (
             f"--port {self.port} --model {self.options.model} --base-url {self.options.base_url}"
         )
-        flags += f" --small-model --timeout 600 --daily-tokens {self.options.daily_tokens}"
+        flags += " --small-model --timeout 600"
         script = ROOT / "docs/examples/start-service.sh"
         return subprocess.Popen([script, *flags.split()], cwd=self.folder)
 
@@ -187,14 +187,18 @@ class Story:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1200, "height": 800})
             page.goto(page_url, timeout=120_000)
-            page.screenshot(path=self.options.picture, full_page=True, timeout=120_000)
+            top = page.locator(".issue-title-header").bounding_box()
+            last = page.locator(".timeline-item.comment[id]").last.bounding_box()
+            width = last["x"] + last["width"] + 8
+            height = last["y"] + last["height"] - top["y"] + 8
+            clip = {"x": 0, "y": top["y"] - 8, "width": width, "height": height}
+            page.screenshot(path=self.options.picture, clip=clip, full_page=True, timeout=120_000)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", required=True)
     parser.add_argument("--base-url", required=True)
-    parser.add_argument("--daily-tokens", type=int, default=12_000)
     parser.add_argument("--picture", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, closing(Gitea(shutil.which("gitea"))) as gitea:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from acegit.serve.database import Connection, Database, marks
 from acegit.serve.parts import Feedback, Outcome, Part, Start, Trace
@@ -12,6 +12,7 @@ KEEP_DAYS = 30
 SETTLE_SECONDS = 2.0
 """Learning waits this long after an episode's last part: a comment often follows a thumb."""
 _ROWS_AT_ONCE = 1000
+_LONGEST_RECENT = 50_000
 _UNJOINED = "rated IS NOT NULL AND (playbook IS NULL OR traced IS NULL)"
 
 # Times are seconds since 1970. A part that has not arrived has NULL in its columns.
@@ -55,6 +56,8 @@ TABLES = (
     "CREATE INDEX IF NOT EXISTS episodes_due ON episodes (playbook, due) WHERE due IS NOT NULL",
     "CREATE INDEX IF NOT EXISTS episodes_by_user ON episodes (user_id) WHERE user_id IS NOT NULL",
     "CREATE INDEX IF NOT EXISTS episodes_by_scope ON episodes (scope) WHERE scope IS NOT NULL",
+    """CREATE INDEX IF NOT EXISTS episodes_rated ON episodes (playbook, scope, rated)
+        WHERE rated IS NOT NULL AND output IS NOT NULL""",
     f"CREATE INDEX IF NOT EXISTS episodes_unjoined ON episodes (rated) WHERE {_UNJOINED}",
     """CREATE TABLE IF NOT EXISTS spans (
         trace_id TEXT NOT NULL,
@@ -129,11 +132,21 @@ class Episodes:
         with self.database.transaction() as db:
             query = f"SELECT {_COLUMNS} FROM episodes WHERE id = ?"
             row = db.execute(query, (episode_id,)).fetchone()
-        if row is None:
-            return None
-        found = Episode._make(row)
-        shown = row[Episode._fields.index("bullets")] or ""
-        return found._replace(deleted=bool(found.deleted), bullets=tuple(shown.split()))
+        return None if row is None else _episode(row)
+
+    def recent(self, playbook: str, scope: str | None, most: int) -> list[Episode]:
+        """Return the whole episodes of one scope that were rated last, without the long ones."""
+        in_scope = "scope IS NULL" if scope is None else "scope = ?"
+        values = [playbook] if scope is None else [playbook, scope]
+        with self.database.transaction() as db:
+            rows = db.execute(
+                f"""SELECT {_COLUMNS} FROM episodes
+                WHERE playbook = ? AND {in_scope}
+                    AND rated IS NOT NULL AND output IS NOT NULL AND length(output) < ?
+                ORDER BY rated DESC LIMIT ?""",
+                (*values, _LONGEST_RECENT, most),
+            ).fetchall()
+        return [_episode(row) for row in rows]
 
     def count_unjoined(self) -> int:
         """Count the episodes whose feedback cannot be learned, for lack of a start or a trace."""
@@ -185,6 +198,12 @@ class Episodes:
         return count
 
 
+def _episode(row: Sequence[Any]) -> Episode:
+    found = Episode._make(row)
+    shown = row[Episode._fields.index("bullets")] or ""
+    return found._replace(deleted=bool(found.deleted), bullets=tuple(shown.split()))
+
+
 def add_part(db: Connection, playbook: str | None, part: Part) -> bool:
     """Store one part, and return whether that changed its episode."""
     now = time.time()
@@ -233,18 +252,8 @@ def _add_start(db: Connection, playbook: str | None, start: Start, at: float, no
         WHERE episodes.deleted = 0 AND episodes.started IS NULL
         RETURNING rated""",
         (
-            *(
-                start.id,
-                now,
-                at,
-                playbook,
-                start.commit,
-                shown,
-                start.user,
-                start.scope,
-                start.task,
-            ),
-            *(start.rollout, int(start.on_branch), withheld),
+            *(start.id, now, at, playbook, start.commit, shown),
+            *(start.user, start.scope, start.task, start.rollout, int(start.on_branch), withheld),
         ),
     ).fetchall()
     if rows and rows[0][0] is not None:

@@ -5,13 +5,14 @@ record. So a kill at any point loses nothing and doubles nothing.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from acegit.ace.case import Proposal
 from acegit.ace.loop import Learner
 from acegit.data.sample import Sample
-from acegit.errors import AcegitError, GitError, ModelError
+from acegit.errors import AcegitError, GitError, InputError, ModelError
 from acegit.evaluate.harness import Harness
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
@@ -28,6 +29,7 @@ from acegit.text import counted, one_line
 Notify = Callable[[str], None]
 
 GROUP_SIZE = 8
+_RECENT_CASES = 100
 _PAUSE_SECONDS = 30.0
 _GROUPS_BETWEEN_GC = 25
 # A child born while git runs would hold git's pipes open, and the write lock with them.
@@ -75,7 +77,10 @@ class Learning:
         notify: Notify,
         warn: Notify,
         daily_tokens: int | None = None,
+        require_allowed: Callable[[], None] = lambda: None,
     ) -> None:
+        """`require_allowed` is asked before each group, and may raise Paused."""
+        self._require_allowed = require_allowed
         self._queue = queue
         self._destination = destination
         self._choice = choice
@@ -93,6 +98,7 @@ class Learning:
             return False
         with self._queue.database.exclusive(f"learner-{self._queue.playbook}"):
             try:
+                self._require_allowed()
                 size = self._affordable()
                 with _IN_GIT:
                     book = self._destination.current()
@@ -183,12 +189,13 @@ class Learning:
             for key, commit in zip(proposals, landed, strict=True):
                 if commit:
                     told = "; ".join([commit.change.subject, *commit.change.notices])
-                    self._notify(f"learned {key}: {Redactor().text(told)}")
+                    self._notify(f"learned {group[key].sample.place}: {Redactor().text(told)}")
         return failures
 
     def _propose(
         self, book: Snapshot, samples: Mapping[str, Sample]
     ) -> dict[str, Proposal | AcegitError]:
+        cases = self._with_recent(list(samples.values()))
         with _IN_GIT:
             models = self._models_for(book)
             harness = Harness.plain(models, book)
@@ -196,9 +203,21 @@ class Learning:
         workers = GROUP_SIZE if models.hosted else 1
         before = models.usage
         try:
-            return Learner(harness, models).learn_from(book, samples, workers)
+            return Learner(harness, models, cases).learn_from(book, samples, workers)
         finally:
             self._queue.spend((models.usage - before).tokens)
+
+    def _with_recent(self, group: Sequence[Sample]) -> list[Sample]:
+        """Add the last episodes of the group's scope, for the learner to compare the group with."""
+        database = self._queue.database
+        cases = {sample.digest: sample for sample in group}
+        scope = group[0].scope or None
+        for episode in Episodes(database).recent(self._queue.playbook, scope, _RECENT_CASES):
+            # One that cannot be read is reported in its own turn.
+            with suppress(InputError):
+                _, sample = sample_of(database, episode)
+                cases.setdefault(sample.digest, sample)
+        return list(cases.values())
 
     def _as_seen_by(self, taken: _Taken, proposal: Proposal, book: Snapshot) -> Proposal:
         """Drop the votes on texts that the episode was not shown."""

@@ -16,7 +16,7 @@ from acegit.serve.episodes import Episodes
 from acegit.serve.experiments import Experiments
 from acegit.serve.findings import Findings
 from acegit.serve.follow import Follower
-from acegit.serve.learner import Destination, Learning
+from acegit.serve.learner import Destination, Learning, Paused
 from acegit.serve.queue import Queue
 from acegit.serve.review_branch import ReviewBranch
 from acegit.serve.rollouts import Rollouts
@@ -24,7 +24,7 @@ from acegit.serve.worker import QueueWorker
 from acegit.service.options import ServeOptions
 from acegit.service.pull_request import PullRequest
 from acegit.service.schema import open_database
-from acegit.service.shared_branch import SharedBranch
+from acegit.service.shared_branch import SharedBranch, branch_prefix
 from acegit.service.upstream import Upstream
 from acegit.store.git.command import Git
 from acegit.store.git.ref_watch import RefFiles
@@ -52,8 +52,15 @@ class Served:
         if upstream:
             destination = SharedBranch(Store(git, name), upstream)
             self.pull_request = PullRequest(Store(git, name), upstream, self.queue, LOG.info)
-        tokens = service.options.daily_tokens
-        learning = Learning(self.queue, destination, service.models, LOG.info, LOG.warning, tokens)
+        learning = Learning(
+            self.queue,
+            destination,
+            service.models,
+            LOG.info,
+            LOG.warning,
+            service.options.daily_tokens,
+            self._require_no_rollout,
+        )
         self.worker = QueueWorker(learning, LOG.warning)
         self.rollouts, self.findings = _experimenters(service, name)
         self._judging = threading.Lock()
@@ -72,6 +79,12 @@ class Served:
             offer = self.rollouts.offer(self.offer.book)
             if offer.book is self.offer.book:
                 self.offer = offer
+
+    def _require_no_rollout(self) -> None:
+        """Keep the branch still during its rollout, so that what is merged is what was tried."""
+        rollout = self.rollouts.experiments.latest()
+        if rollout and rollout.is_active and branch_prefix(self.name) in rollout.branch:
+            raise Paused(f"{rollout.branch} is being rolled out; merge it, or stop the rollout")
 
     def book_at(self, commit: str) -> Snapshot:
         candidate = self.offer.candidate

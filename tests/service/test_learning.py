@@ -104,6 +104,33 @@ def test_a_full_branch_waits_for_a_person(origin, server, serve, monkeypatch):
     assert len(server.prompts("reflector")) == 1
 
 
+def test_a_branch_gets_no_further_lesson_during_its_rollout(origin, serve, monkeypatch):
+    monkeypatch.setattr("acegit.serve.learner._PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr("acegit.serve.worker._SECONDS_AFTER_ERROR", 0.05)
+    service = serve()
+    service.tell(1)
+    branch = eventually(lambda: service.status()["branch"])
+    service.call("POST", "/playbooks/demo/rollout", branch=branch, share=0.5)
+    service.tell(2)
+    assert "is being rolled out" in eventually(lambda: service.status()["error"])
+    assert texts(origin, branch) == lessons(1)
+    service.call("DELETE", "/playbooks/demo/rollout")
+    eventually(lambda: texts(origin, branch) == lessons(1, 2))
+
+
+def test_the_reflector_compares_an_episode_with_earlier_ones_of_its_scope(
+    server, serve, database_url
+):
+    service = serve(database=database_url)
+    server.script["reflector"] = lambda _: {"key_insight": ""}
+    for thing, scope in (("kettle", None), ("toaster", "acme"), ("lamp", None)):
+        episode = service.start(f"Can I return my {thing}?", scope=scope)["id"]
+        service.finish(episode, "Returns need a receipt.")
+        service.settled()
+    _, theirs, last = server.prompts("reflector")
+    assert ("kettle" in last, "toaster" in last, "kettle" in theirs) == (True, False, False)
+
+
 def test_one_pull_request_stays_current_and_the_next_follows_its_merge(repo, api, serve):
     service = serve()
     service.tell(1)
