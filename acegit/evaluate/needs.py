@@ -61,6 +61,7 @@ class Needs:
         self.touched: set[str] = set()
         """The bullets that an answer cited, or that are close to a task in their words."""
         self._uses: Counter[str] = Counter()
+        self._met: set[str] = set()
 
     @property
     def kept(self) -> frozenset[str]:
@@ -76,10 +77,14 @@ class Needs:
         closest = matching[:_CLOSEST]
         self.touched.update(closest)
         chance = Random(f"{sample.digest} {len(self.found)}")
+        extra: set[str] = set()
+        if sample.digest in self._met:
+            extra = _one_of(self._candidates(sample, self.kept, ())[_CLOSEST:], chance)
+        self._met.add(sample.digest)
         whole = None
         for needs_no_more in _NEEDS_NO_MORE:
             kept = self.kept
-            lean = yield from self._run(sample, kept)
+            lean = yield from self._run(sample, kept | extra)
             if lean is None:
                 return
             if lean.score < 1 and whole is None:

@@ -17,7 +17,7 @@ from acegit.playbook.ledger import Record
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.store import Store, new_stamp
-from acegit.text import short_hash
+from acegit.text import counted, short_hash
 
 
 class SavedRuns:
@@ -65,16 +65,19 @@ class SavedRuns:
         self.reused += len(answers)
         # They count as calls that worked, or one failure after resuming would be all of them.
         self._trials.calls += len(answers)
-        if self._most is not None and self.paid + len(missing) > self._most:
-            raise AcegitError(
-                f"stopped after {self.paid:,} calls, as {spell('calls')} asks; "
-                "run it again to go on from here"
-            )
-        self.paid += len(missing)
-        for key, answer in zip(missing, self._trials.answers([*missing.values()]), strict=True):
+        affordable = list(missing.values())
+        if self._most is not None:
+            affordable = affordable[: self._most - self.paid]
+        self.paid += len(affordable)
+        for key, answer in zip(missing, self._trials.answers(affordable), strict=False):
             answers[key] = answer
             if answer:
                 self._files.put(key, answer)
+        if len(affordable) < len(missing):
+            raise AcegitError(
+                f"stopped after {counted(self.paid, 'call')}, as {spell('calls')} asks; "
+                "run it again to go on from here"
+            )
         return [answers[key] for key in keys]
 
     def _key(self, run: Run) -> str:

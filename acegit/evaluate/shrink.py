@@ -112,6 +112,12 @@ def shrink(
     kept = check.parts(needs)[-1]
     measured = check.result(needs, setup.agent or setup.harness.models.of("generator").name)
     retired = tuple(entry.id for entry in book.entries if entry.id not in kept)
+    if not needs.found and not any(size.score for size in measured.sizes):
+        runs.discard()
+        raise AcegitError(
+            "nothing is retired: the held-out rows score 0 even with the whole playbook, so every "
+            "bullet would look useless. Check the agent and the scorer with `acegit eval`"
+        )
     if retired and measured.high < 0 and asked.budget is None:
         runs.discard()
         raise AcegitError(_too_few_rows(measured))

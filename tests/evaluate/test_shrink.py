@@ -74,11 +74,13 @@ def test_an_interrupted_run_pays_for_no_call_twice(repo):
     assert resumed.kept == afresh.kept and len(resumed.kept) == 2
 
 
-def test_rows_that_each_need_their_own_bullet_do_not_pass_for_proof(repo):
+def test_rows_that_each_need_their_own_bullet_or_all_fail_prove_nothing(repo):
     topics = [f"topic{n}" for n in range(12)]
     add_all(repo, *(f"About {topic}." for topic in topics), *fillers(3))
     with pytest.raises(AcegitError, match=r"fell from 1\.00 to 0\.00"):
         Playbook(repo.path).shrink(rows(*topics), agent=knows_topic, branch="lean")
+    with pytest.raises(AcegitError, match="score 0 even with the whole"):
+        Playbook(repo.path).shrink(rows(*topics), agent=lambda *_: "no", branch="lean")
     assert repo.git("branch", "--list", "lean") == ""
 
 
