@@ -144,6 +144,16 @@ def test_ollama_cannot_cut_a_long_prompt_unnoticed(ollama):
         model(ollama, reply_format="text", reply_limit=1).complete(TOO_LONG)
 
 
+def test_ollama_cannot_drop_the_task_of_a_retry_unnoticed(ollama):
+    def retry(task):
+        turns = Message("user", task), Message("assistant", "?"), Message("user", "Once more.")
+        return model(ollama, reply_format="text", reply_limit=1).complete(Request("x", turns, {}))
+
+    assert retry("Name a colour.").cut_off
+    with pytest.raises(ModelError, match=r"read only \d\d tokens"):
+        retry(TOO_LONG.messages[0].content)
+
+
 def test_ollama_names_a_missing_model_and_a_refused_effort(ollama):
     with pytest.raises(ModelError, match="Check --model"):
         model(ollama, model="absent").complete(STORY)
