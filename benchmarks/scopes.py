@@ -1,7 +1,12 @@
-"""What one scope costs to serve among many, and how memory grows with the scopes."""
+"""What one scope costs to serve among many, and how memory grows with the scopes.
+
+Each scope has 20 bullets, on 50 shared ones. Times are processor time, with git's, and the two
+repositories take turns. Memory is what Python holds after each scope was served once.
+"""
 
 import gc
 import itertools
+import resource
 import statistics
 import subprocess
 import sys
@@ -34,15 +39,13 @@ def make(repo: Path, scopes: int) -> Path:
     for path, text in files.items():
         stream.append(f"M 100644 inline playbooks/demo/{path}\ndata {len(text)}\n{text}")
     subprocess.run(["git", "init", "-qb", "main", repo], check=True)
-    subprocess.run(["git", "fast-import", "--quiet"], input="".join(stream), text=True, cwd=repo)
+    subprocess.run(["git", "fast-import", "--quiet"], input="".join(stream), text=True, cwd=repo, check=True)
     subprocess.run(["git", "reset", "-q", "--hard"], cwd=repo, check=True)
     return repo
 
 
 def processor_seconds() -> float:
     """Count git's time too. Unlike the clock, this does not count what else the machine does."""
-    import resource
-
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
 

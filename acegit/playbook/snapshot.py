@@ -19,7 +19,7 @@ from acegit.playbook.settings import Settings
 from acegit.playbook.visible import may_hide_text, visible
 
 # Each scope's view lists the shared bullets again, so only this many are kept in all.
-_BULLETS_IN_VIEWS = 50_000
+_BULLETS_IN_VIEWS = 100_000
 _USUAL_SCOPE = 20
 
 
