@@ -39,7 +39,9 @@ def make(repo: Path, scopes: int) -> Path:
     for path, text in files.items():
         stream.append(f"M 100644 inline playbooks/demo/{path}\ndata {len(text)}\n{text}")
     subprocess.run(["git", "init", "-qb", "main", repo], check=True)
-    subprocess.run(["git", "fast-import", "--quiet"], input="".join(stream), text=True, cwd=repo, check=True)
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], input="".join(stream), text=True, cwd=repo, check=True
+    )
     subprocess.run(["git", "reset", "-q", "--hard"], cwd=repo, check=True)
     return repo
 

@@ -499,7 +499,9 @@ class Playbook:
 
         git = self._writable().git
         models = _model_options(keywords)
-        return revise_as_asked(git, self.name, bullet_id, comment, pr, models, _log)
+        return revise_as_asked(
+            git, self.name, bullet_id, comment, pr, models, _log, self._store.scope
+        )
 
     @public
     def bisect(

@@ -55,7 +55,7 @@ def list_command(
             reasons = {entry.id: book.rejected[entry.id].reason for entry in entries}
         _show_json(entries, reasons)
     elif entries:
-        _show_table(entries)
+        _show_table(entries, book.inherited)
     elif section or pinned or unused:
         note("No bullet matches.")
     elif rejected:
@@ -79,12 +79,13 @@ def search_command(
     """Find bullets by their words, best match first."""
     from acegit.playbook.search import search
 
-    found = search(cli.reading(rev).read(rev), " ".join(query), None)
+    book = cli.reading(rev).read(rev)
+    found = search(book, " ".join(query), None)
     shown = found[:limit] if limit else found
     if as_json:
         _show_json(shown, {})
     else:
-        _show_table(shown)
+        _show_table(shown, book.inherited)
     if len(shown) < len(found):
         note(f"These are the best {limit} of {len(found)}; `-n 0` shows all.")
     elif not found:
@@ -176,7 +177,7 @@ def _show_json(entries: Sequence[Entry], reasons: Mapping[str, str]) -> None:
     say_json(rows)
 
 
-def _show_table(entries: Sequence[Entry]) -> None:
+def _show_table(entries: Sequence[Entry], owners: Mapping[str, str]) -> None:
     """Print one line for each bullet. Only on a terminal is a long text cut short."""
     if not entries:
         return
@@ -186,6 +187,8 @@ def _show_table(entries: Sequence[Entry]) -> None:
         text = one_line(entry.content, text_width)
         if entry.pinned:
             text = f"(pinned) {text}"
+        if entry.id in owners:
+            text = f"(from {owners[entry.id]}) {text}"
         rows.append((entry.id, str(entry.helpful), str(entry.harmful), entry.section, text))
     id_width = max(len(row[0]) for row in rows)
     section_width = max(len(row[3]) for row in rows)

@@ -18,7 +18,7 @@ from acegit.cli.common import (
     say_lines,
     scope_option,
 )
-from acegit.text import one_line
+from acegit.text import counted, one_line
 
 if TYPE_CHECKING:
     from acegit.playbook.diff import Difference
@@ -79,8 +79,13 @@ def _show_commit(commit: "Commit", found: "Difference | None") -> None:
 def diff_command(cli: CliContext, a: str, b: str, as_json: bool) -> None:
     """Show what changed from revision A to B (by default HEAD), in bullets and votes."""
     from acegit.store.explain import diff_revisions
+    from acegit.store.scopes import changed_keys
 
-    found = diff_revisions(cli.reading(b), a, b)
+    store = cli.reading(b)
+    found = diff_revisions(store, a, b)
+    scopes = changed_keys(store, store.git.resolve(a), store.git.resolve(b))
+    if scopes and not store.scope:
+        note(f"note: the revisions differ in {counted(len(scopes), 'scope')}; --scope shows one")
     if as_json:
         say_json(differences.as_json(found))
     elif found:

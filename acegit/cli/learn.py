@@ -77,7 +77,8 @@ def command(
     if merge and completed and run.to_merge and not on_current_branch:
         show("\n" + _merge(store, run.to_merge, squash))
         on_current_branch = True
-    show("\n" + next_step(run, _program(cli, store), kept=on_current_branch))
+    scoped = bool(store.scope or tasks.for_playbook(store.read()).layout.scope)
+    show("\n" + next_step(run, _program(cli, store), kept=on_current_branch, scoped=scoped))
     if run.stopped in ("error", "interrupted"):
         raise AcegitError(run.reason)
     if all_failed:

@@ -152,7 +152,9 @@ def summary(run: LearnResult, *, online: bool = False) -> str:
     return "\n".join(f"{name:<13}{text}" for name, text in rows)
 
 
-def next_step(run: LearnResult, program: str = "acegit", *, kept: bool = False) -> str:
+def next_step(
+    run: LearnResult, program: str = "acegit", *, kept: bool = False, scoped: bool = False
+) -> str:
     """`kept` says that the lessons are on the current branch already."""
     again = "Run the same command again to "
     if run.stopped == "limit":
@@ -162,16 +164,18 @@ def next_step(run: LearnResult, program: str = "acegit", *, kept: bool = False) 
     lines = [again + "retry the samples that failed."] if run.failures else []
     lines += [f"Stopped: {run.reason}."] if run.stopped else []
     target = shlex.quote(run.to_merge or run.branch)
+    # A review shows every scope of the branch, and a diff only one.
+    read = f"To read the lessons:  {program} {'review' if scoped else 'diff'} HEAD {target}"
     if kept:
         lines.append(f"To see the playbook:  {program} render")
     elif run.to_merge:
         if run.to_merge != run.branch:
             lines.append("An earlier commit validated best. The branch keeps the later ones.")
-        lines.append(f"To read the lessons:  {program} diff HEAD {target}")
+        lines.append(read)
         lines.append(f"To keep them:         {program} merge {target}")
     elif run.commit:
         lines.append("Nothing that was learned validated as well as the playbook did before.")
-        lines.append(f"To read the lessons:  {program} diff HEAD {target}")
+        lines.append(read)
     elif not run.failures:
         lines.append(f"There is nothing new to learn. To see the playbook:  {program} render")
     return "\n".join(lines)

@@ -75,7 +75,7 @@ def _show(result: "Refined", dry_run: bool) -> None:
     if result.subject:
         say(f"{(result.commit or '(dry run)')[:12]} {result.subject}\n{result.reasons}")
         say(f"Tokens: {result.tokens_before:,} -> {result.tokens_after:,}")
-    elif (dry_run or not result.branch) and not (result.scopes and result.scopes.refined):
+    elif (dry_run or not result.branch) and not (result.scopes and result.scopes.did_something):
         say("Nothing to refine.")
     if result.scopes:
         _show_scopes(result.scopes, dry_run)

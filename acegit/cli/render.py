@@ -53,6 +53,11 @@ def command(
     names: Sequence[str | None] = named_playbooks(playbook)
     stores = [CliContext(working_folder(), name, scope).reading(rev) for name in names or [None]]
 
+    # A playbook that another of them extends is printed with that one.
+    if len(stores) > 1:
+        below = {base.name for store in stores for base in store.shared.read(rev).bases}
+        stores = [store for store in stores if store.name not in below]
+
     def render(store: Store, tokens: int | None) -> str:
         book, name = _with_template(store.read(rev), template or CONTEXT)
         return context(

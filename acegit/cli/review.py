@@ -2,12 +2,13 @@
 
 import click
 
-from acegit.cli.common import CliContext, note, pass_cli, say
+from acegit.cli.common import CliContext, note, pass_cli, say, scope_option
 from acegit.cli.options import command_with
 from acegit.cli.progress import evaluate_with_bar
 from acegit.errors import AcegitError
 from acegit.evaluate.tasks import TaskOptions
 from acegit.models.options import ModelOptions
+from acegit.playbook.scope import Scope
 from acegit.review.answer import revise_as_asked
 from acegit.review.forge.remote import Remote
 from acegit.review.options import ReviewOptions
@@ -89,6 +90,7 @@ def propose_command(
     metavar="NUMBER",
     help="Instead, answer the review comments on that pull request's bullets.",
 )
+@scope_option
 @pass_cli
 def revise_command(
     cli: CliContext,
@@ -105,7 +107,8 @@ def revise_command(
     """
     playbook = cli.store().name if bullet_id else cli.playbook
     git = Git.open(cli.directory)
-    revisions = revise_as_asked(git, playbook, bullet_id, comment, pr, choice, note)
+    scope = None if cli.scope is None else Scope.named(cli.scope)
+    revisions = revise_as_asked(git, playbook, bullet_id, comment, pr, choice, note, scope)
     for revision in revisions:
         outcome = revision.commit[:12] if revision.commit else "unchanged"
         say(f"{outcome} [{revision.bullet_id}] {one_line(revision.answer, 1000)}".rstrip())

@@ -19,6 +19,7 @@ from acegit.evaluate.trials import FALSE_ALARMS, Pair, Trial, Trials, measure_ef
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.solved import solved_tasks
 from acegit.store import history
+from acegit.store.read import ROOT
 from acegit.store.store import Store
 from acegit.text import counted
 
@@ -69,7 +70,10 @@ def span(store: Store, good: str, bad: str) -> list[str]:
         raise AcegitError(problem)
     if not store.reader.exists(first):
         raise AcegitError(f"there is no playbook {store.name} at {good}; name a later commit")
-    walk = ("rev-list", "--first-parent", "--reverse", last, f"^{first}", "--", store.folder)
+    # A change to a layer below changes what is served too.
+    names = {store.name, *(base.name for base in store.read(last).bases)}
+    folders = [f"{ROOT}/{name}" for name in sorted(names)]
+    walk = ("rev-list", "--first-parent", "--reverse", last, f"^{first}", "--", *folders)
     return [first, *store.git.text(*walk).split()]
 
 

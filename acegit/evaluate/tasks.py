@@ -11,7 +11,7 @@ from typing import NamedTuple
 from acegit.data.layout import Layout
 from acegit.data.load import Data, load_samples, read_bytes
 from acegit.data.sample import Sample
-from acegit.errors import InputError, UsageError
+from acegit.errors import AcegitError, InputError
 from acegit.evaluate.agents import OwnAgent
 from acegit.evaluate.code_labels import code_notice
 from acegit.evaluate.harness import Harness, HarnessOptions
@@ -21,9 +21,10 @@ from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
 from acegit.models.reply_cache import ReplyCache
 from acegit.options import DATA, MODELS, RUN, Count, Options, Text, Value, option, spell
+from acegit.playbook.scope import Scope
 from acegit.playbook.snapshot import Snapshot
 from acegit.store.store import Store
-from acegit.text import decode, short_hash
+from acegit.text import counted, decode, short_hash
 
 
 class EvalSetup(NamedTuple):
@@ -59,6 +60,8 @@ class TaskOptions(Options):
     folder: Path = Path()
     """Where relative paths start."""
     notify: Callable[[str], None] = lambda notice: None
+    only_scope: str = ""
+    """The key of the one scope whose samples are wanted."""
     layout: Layout = field(default_factory=Layout)
     roles: HarnessOptions = field(default_factory=HarnessOptions)
     models: ModelOptions = field(default_factory=ModelOptions)
@@ -80,16 +83,33 @@ class TaskOptions(Options):
         super().__post_init__()
         self.allow_only_one("ray", "cache")
 
+    def for_playbook(self, book: Snapshot) -> "TaskOptions":
+        """Return these options with the playbook's scope column, and for its scope if any."""
+        column = self.layout.scope or book.settings.scope_column or None
+        return replace(self, layout=replace(self.layout, scope=column), only_scope=book.scope)
+
+    def of_scope(self, samples: list[Sample]) -> list[Sample]:
+        """Leave out the samples of other scopes, if one scope is asked for."""
+        if not (self.only_scope and self.layout.scope):
+            return samples
+        kept = []
+        for sample in samples:
+            if not sample.scope or Scope.named(sample.scope).key == self.only_scope:
+                kept.append(replace(sample, scope="", row=sample.row))
+        if not kept:
+            raise AcegitError(f"no row has this scope in `{self.layout.scope}`")
+        if len(kept) < len(samples):
+            self.notify(f"left out: {counted(len(samples) - len(kept), 'row')} of other scopes")
+        return kept
+
     def samples(self, data: Data, *, whole: bool = False) -> list[Sample]:
         """Read the samples. `whole` sets the limit aside."""
         limit = None if whole else self.limit
-        return load_samples(data, self.layout, self.folder, self.notify, limit)
+        return self.of_scope(load_samples(data, self.layout, self.folder, self.notify, limit))
 
     def harness(self, store: Store, book: Snapshot, samples: Sequence[Sample]) -> Harness:
         """Choose the models, the agent and the judge, by the settings of `book`."""
         git = store.git
-        if store.scope and self.layout.scope:
-            raise UsageError(f"give only one of {spell('scope')} and {spell('scope_column')}")
         roles = replace(self.roles, rubric=self._rubric())
         models = Models.choose(self.models, book.settings, git.config)
         if self.cache:
@@ -111,7 +131,7 @@ class TaskOptions(Options):
 
     def setup(self, store: Store, book: Snapshot, data: Data) -> EvalSetup:
         """Read the data, and return the tasks that can be scored, with their harness."""
-        samples = self.samples(data)
+        samples = self.for_playbook(book).samples(data)
         return self.setup_for(self.harness(store, book, samples), samples, data)
 
     def setup_for(self, harness: Harness, samples: Sequence[Sample], data: Data) -> EvalSetup:

@@ -7,14 +7,51 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from acegit.data.sample import Sample, by_scope
+from acegit.errors import InputError
 from acegit.evaluate.harness import Harness
 from acegit.learn.options import RunPlan
 from acegit.learn.results import LearnCallbacks, LearnResult
 from acegit.learn.run import run
 from acegit.learn.samples import learnable
+from acegit.options import spell
+from acegit.playbook.scope import LONGEST_SCOPE, Scope
+from acegit.playbook.snapshot import Snapshot
 from acegit.store.scopes import label, removed_at
 from acegit.store.store import Store
-from acegit.text import counted
+from acegit.text import counted, one_line
+
+_SHORTEST_NUMBER = 4
+
+
+def refuse_unnamed_scopes(book: Snapshot, samples: Sequence[Sample]) -> None:
+    """Raise if a column names the playbook's scopes, but was not given as the scope column.
+
+    One forgotten flag would otherwise teach every customer what belongs to each.
+    """
+    layers = [layer for layer in (*book.bases, book) if layer.scopes]
+    if not layers:
+        return
+    for sample in samples:
+        for column, value in sample.row.items():
+            name = str(value).strip() if isinstance(value, str | int) else ""
+            if not _is_telling(name, sample):
+                continue
+            key = Scope.named(name).key
+            if key != book.scope and any(key in layer.scopes for layer in layers):
+                raise InputError(
+                    sample.place,
+                    None,
+                    f"`{one_line(str(column), 40)}` names the scope {one_line(name, 80)!r}, whose "
+                    f"lessons would go to others; give {spell('scope_column', str(column))}, "
+                    "or take the column out",
+                )
+
+
+def _is_telling(name: str, sample: Sample) -> bool:
+    """Whether a cell that equals a scope's name does so by more than chance."""
+    if name.isdigit() and len(name) < _SHORTEST_NUMBER:
+        return False
+    return 0 < len(name) <= LONGEST_SCOPE and name not in (sample.input, sample.label)
 
 
 def without_removed(

@@ -15,7 +15,7 @@ from acegit.learn.corrections import Corrections
 from acegit.learn.dry_run import preview
 from acegit.learn.options import LearnOptions, RunPlan
 from acegit.learn.results import LearnCallbacks, LearnResult, Step
-from acegit.learn.scopes import run_by_scope, without_removed
+from acegit.learn.scopes import refuse_unnamed_scopes, run_by_scope, without_removed
 from acegit.learn.sessions import gather_samples
 from acegit.models.spend_limit import SpendLimit
 from acegit.options import spell
@@ -38,7 +38,8 @@ def learn(
     if tasks.ray and (options.max_calls or options.max_tokens):
         limits = f"{spell('max_calls')} and {spell('max_tokens')}"
         raise UsageError(f"{limits} cannot hold Ray's workers back")
-    if tasks.layout.scope and options.validation is not None:
+    tasks = tasks.for_playbook(store.read())
+    if tasks.layout.scope and not store.scope and options.validation is not None:
         raise UsageError(
             f"{spell('validation')} picks one best commit, which several scopes do not have; "
             f"use {spell('gate')}, or learn one scope at a time with {spell('scope')}"
@@ -53,7 +54,9 @@ def learn(
     tasks = replace(tasks, notify=notify)
     book = store.read()
     samples = gather_samples(store, data, tasks, options.sessions, options.since)
-    samples = without_removed(store, samples, notify)
+    if not tasks.layout.scope:
+        refuse_unnamed_scopes(book, samples)
+    samples = without_removed(store, tasks.of_scope(samples), notify)
     held_out = _all_samples(tasks, options.validation)
     gate = _all_samples(tasks, options.gate)
     models = tasks.models.identity(book.settings)

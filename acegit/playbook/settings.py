@@ -114,6 +114,8 @@ class Settings:
     caps: Caps = Caps()
     examples: ExampleMode = _setting("learn.examples", _examples, "made-up")  # noqa: RUF009
     """What a learned bullet's worked example may be. Only `whole` stores a sample's own text."""
+    scope_column: str = _setting("learn.scope_column", Node.text, "")
+    """The column that names a row's scope, where no option does."""
     allow: frozenset[str] = _setting("redact.allow", _allowed_kinds, frozenset())
     """The kinds of personal data that learned text may keep."""
     small: bool | None = _setting("small_model", Node.flag, None)

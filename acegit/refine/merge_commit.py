@@ -17,7 +17,6 @@ from acegit.store.copy_commits import copy_onto, run_commits
 from acegit.store.git import objects
 from acegit.store.git.objects import Item
 from acegit.store.read import ROOT, names_in
-from acegit.store.scope_lessons import SCOPES
 from acegit.store.scopes import changed_scopes
 from acegit.store.store import Plan, Store
 from acegit.text import counted, one_line
@@ -153,12 +152,10 @@ class Merge:
             return Change(f"Merge {self.name}: {counts}", "\n".join(self.notices))
         base = self.layers[0].base
         commits = history.commits(self.store, [self.source, f"^{base}", f"^{self.tip}"])
-        # The shared playbook's `why` shows this message, so a scope's reasoning stays out of it.
-        in_scopes = history.edits_of(self.store, commits, SCOPES)
         with_bullets = history.edits_of(self.store, commits, "bullets")
         entries = []
         for commit in reversed(commits):
-            if len(commit.parents) != 1 or commit.id in in_scopes:
+            if len(commit.parents) != 1:
                 continue
             if commit.id in with_bullets:
                 entries.append(f"* {commit.subject}{_indented(commit.reasoning)}")

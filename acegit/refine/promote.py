@@ -143,7 +143,8 @@ def plans_for(promotions: Sequence[Promotion]) -> list[Plan]:
 
 
 def _add(promotion: Promotion, book: Snapshot, stamp: Stamp) -> Change | None:
-    reason = f"{promotion.scopes} scopes have this lesson."
-    delta = Delta(reason, (Add(promotion.section, promotion.content),), evidence=reason)
+    add = Add(promotion.section, promotion.content)
+    evidence = f"{promotion.scopes} scopes have this lesson."
+    delta = Delta("It is not particular to one scope.", (add,), evidence=evidence)
     change = apply_delta(book, delta, stamp)
     return change if change.bullets else None

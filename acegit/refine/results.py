@@ -40,6 +40,10 @@ class ScopesRefined:
     branch: str | None
     """Where those wait for review. None if there are none, or with `no_review`."""
 
+    @property
+    def did_something(self) -> bool:
+        return bool(self.refined or self.promoted)
+
 
 @dataclass(frozen=True)
 class Refined:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from acegit.errors import AcegitError, CallError, UsageError
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
+from acegit.playbook.scope import Scope
 from acegit.review.changes import changed_paths
 from acegit.review.export_commit import below_exports
 from acegit.review.forge.client import Forge, ReviewComment
@@ -20,9 +21,10 @@ from acegit.store import history
 from acegit.store.git import refs
 from acegit.store.git.command import Git
 from acegit.store.read import ROOT, names_in
+from acegit.store.scope_lessons import SCOPES
 from acegit.store.store import Store
 
-_BULLET = re.compile(rf"{ROOT}/([^/]+)/bullets/([^/]+)\.ya?ml")
+_BULLET = re.compile(rf"{ROOT}/([^/]+)/(?:{SCOPES}/([0-9a-f]+)/)?bullets/([^/]+)\.ya?ml")
 # In a diff, an export's bullet with its indented further lines.
 _LAST_ITEM = re.compile(r"^[-+ ]- \[([^\s\]]+)\].*+(?:\n[-+ ]  .*+)*+\Z", re.MULTILINE)
 _MARK = re.compile(r"<!-- acegit answers ([\d ]+) -->")
@@ -57,10 +59,11 @@ def revise_as_asked(
     pr: int | None,
     choice: ModelOptions,
     notify: Callable[[str], None],
+    scope: Scope | None = None,
 ) -> list[Revision]:
     """Revise one bullet by a comment, or a pull request's bullets by theirs."""
     if name and bullet_id and comment is not None and pr is None:
-        return [revise(Store(git, name), bullet_id, comment, choice, notify)]
+        return [revise(Store(git, name, scope), bullet_id, comment, choice, notify)]
     if pr and bullet_id is None and comment is None:
         return revise_pull(Remote.named(git, None), name, pr, choice, notify)
     raise UsageError("give a bullet's id with --comment, or --pr alone")
@@ -98,7 +101,8 @@ def revise_pull(
     for thread in _waiting(forge, comments, partial(_subject, git, tip), notify):
         if name not in (None, thread.playbook):
             continue
-        store, first = Store(git, thread.playbook), thread.comments[0]
+        store = _store_of(git, thread)
+        first = thread.comments[0]
         source = f"comment {thread.comments[-1].id} on pull request {number}"
         try:
             revision = _made_before(store, tip, thread, source) or _revise(
@@ -123,6 +127,11 @@ def revise_pull(
     return done
 
 
+def _store_of(git: Git, thread: _Thread) -> Store:
+    file = _BULLET.fullmatch(thread.path)
+    return Store(git, thread.playbook, Scope(file[2]) if file and file[2] else None)
+
+
 def _unresolved(forge: Forge, number: int, notify: Callable[[str], None]) -> list[ReviewComment]:
     comments = forge.review_comments(number)
     try:
@@ -137,14 +146,14 @@ def _subject(git: Git, tip: str, comment: ReviewComment) -> _Subject | None:
     """Return the bullet that a comment is about: by its file, or by its lines in an export."""
     file = _BULLET.fullmatch(comment.path)
     if file:
-        return _Subject(file[1], file[2], comment.path)
+        return _Subject(file[1], file[3], comment.path)
     item = _LAST_ITEM.search(comment.hunk.rstrip("\r\n"))
     if not item:
         return None
     for name in names_in(git, tip):
         book = Store(git, name).read(tip)
         is_exported = any(export.path == comment.path for export in book.settings.exports)
-        if is_exported and item[1] in book.bullets:
+        if is_exported and item[1] in book.own.bullets:
             return _Subject(name, item[1], f"{ROOT}/{name}/bullets/{item[1]}.yaml")
     return None
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -41,6 +42,10 @@ class Reviewer:
     ) -> None:
         self.git = git
         self.playbook = playbook
+        if options.data is not None or options.train is not None:
+            # With several playbooks and no name, only the option can name the scope column.
+            with suppress(AcegitError):
+                tasks = tasks.for_playbook(Store.open(git.git_dir, playbook).read())
         self._tasks = tasks
         self._options = options
         self._evaluate = evaluate_side

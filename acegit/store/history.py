@@ -1,6 +1,6 @@
 """The commits behind a playbook. They explain; no state depends on their messages."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -10,6 +10,7 @@ from acegit.store.commit_message import reasoning_of
 from acegit.store.git import objects
 from acegit.store.git.objects import Edit
 from acegit.store.moves import folder_by_commit
+from acegit.store.scope_lessons import SCOPES
 from acegit.store.store import Store
 from acegit.store.walk import Batch, batches
 
@@ -30,6 +31,7 @@ class Commit(NamedTuple):
 def commits(store: Store, span: Sequence[str], path: str = "", most: int = -1) -> list[Commit]:
     """Return those that touch the playbook, or one path in it, newest first.
 
+    One that only changes scopes is left out, since its message is a customer's.
     `span` holds hashes, as `git rev-list` takes them.
     """
     git = store.git
@@ -45,13 +47,27 @@ def commits(store: Store, span: Sequence[str], path: str = "", most: int = -1) -
         ids = list({commit for family in families for commit in family})
         found = objects.find_all(git, [f"{commit}:{folder_at(commit)}/{path}" for commit in ids])
         held = {c: item and (folder_at(c), item) for c, item in zip(ids, found, strict=True)}
-        touching += [
+        batch = [
             commit
             for commit, *parents in families
             if any(held[commit] != held.get(parent) for parent in parents or [""])
         ]
+        touching += _without_scopes(store, batch, folder_at)
         size = size and 4 * size
     return describe(store, touching[:most] if most >= 0 else touching)
+
+
+def _without_scopes(store: Store, ids: list[str], folder_at: Callable[[str], str]) -> list[str]:
+    """Leave out the commits whose every edit to the playbook is inside its scopes."""
+    scopes = objects.find_all(store.git, [f"{one}:{folder_at(one)}/{SCOPES}" for one in ids])
+    parents = objects.find_all(store.git, [f"{one}^:{folder_at(one)}/{SCOPES}" for one in ids])
+    suspects = [one for one, new, old in zip(ids, scopes, parents, strict=True) if new != old]
+    in_scopes = set()
+    for folder in set(map(folder_at, suspects)):
+        for commit, edits in objects.commit_edits(store.git, suspects, folder):
+            if all(edit.path.startswith(f"{folder}/{SCOPES}/") for edit in edits):
+                in_scopes.add(commit)
+    return [one for one in ids if one not in in_scopes]
 
 
 def describe(store: Store, ids: Iterable[str]) -> list[Commit]:

@@ -100,6 +100,7 @@ def test_nothing_of_a_scope_reaches_another(repo, server, seed):
 
     assert all(len(owners(prompt_of(request))) <= 1 for request in server.requests)
     assert not owners((repo.path / "AGENTS.md").read_text())
+    assert not owners(repo.ace("log", "--json").stdout)
     for shared in book.bullets():
         assert not owners(book.why(shared.id))
     with (

@@ -46,6 +46,17 @@ def test_a_run_over_customers_is_one_branch_that_is_reviewed_merged_and_scored(r
     assert book.evaluate(held_out, scope="acme").scores == [1, 1]
     assert book.evaluate(held_out).scores == [0, 0]
 
+    forgotten = repo.ace("learn", held_out, code=1).stderr
+    assert "line 1: `customer` names the scope 'acme'" in forgotten
+
+    assert "'globex'" in repo.ace("learn", held_out, "--scope", "acme", code=1).stderr
+    repo.write("playbooks/demo/playbook.yaml", "learn: {scope_column: customer}\n")
+    repo.commit()
+    assert book.evaluate(held_out).scores == [1, 0]
+    assert book.evaluate(held_out, scope="globex").scores == [0]
+
+    assert book.learn(held_out, scope="globex", dry_run=True).total == 1
+
     # A new customer comes first in the file, and must not go on the branch that was merged.
     again = learn(repo, ("a-new", "novel"), *pairs[:2])
     assert again["branch"] == run["branch"] + "-part2"
