@@ -7,8 +7,9 @@ from importlib.resources import files
 from typing import TypeVar
 
 from acegit.ace.messages import blocks_of, fill_messages
+from acegit.ace.schemas import TEXT
 from acegit.errors import DeltaError, InputError, PromptTooLong, ReplyError
-from acegit.models.base import Message, Model, Reply, Request
+from acegit.models.base import Message, Model, Reply, Request, Schema
 from acegit.playbook.render import template_path
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import count_tokens, shorten
@@ -33,6 +34,14 @@ def is_custom(book: Snapshot, name: str) -> bool:
     return (
         own is not None and own.strip().splitlines() != packaged_template(name).strip().splitlines()
     )
+
+
+def explanation(book: Snapshot, name: str) -> dict[str, Schema]:
+    """Return the first key of the reply to this template, for its schema.
+
+    Some providers refuse a request for `reasoning`, which is what a playbook's own prompt asks for.
+    """
+    return {"reasoning" if is_custom(book, name) else "explanation": TEXT}
 
 
 def prompt(book: Snapshot, template: str, variables: Mapping[str, object]) -> tuple[Message, ...]:

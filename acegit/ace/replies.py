@@ -16,7 +16,6 @@ _PASTED = re.compile(r"\s*(?:\[[\w.-]+\]\s*)?helpful=\d+,?\s+harmful=\d+\s*::\s*
 _PASTED_ID = re.compile(r"\s*\[[a-z0-9]{1,4}-(?:(?=[a-z]*\d)[a-z0-9]{6}|\d{5})\]\s+")
 _REFLECTION_TEXTS = (
     "key_insight",
-    "reasoning",
     "error_identification",
     "root_cause_analysis",
     "correct_approach",
@@ -35,7 +34,7 @@ def read_attempt(text: str, source: str) -> Attempt:
     ids = cited if isinstance(cited, list) else _text(cited).split(",")
     return Attempt(
         _text(reply["final_answer"]),
-        _text(reply.get("reasoning") or reply.get("working")),
+        _reasoning(reply),
         tuple(dict.fromkeys(map(_id, ids))),
     )
 
@@ -67,7 +66,7 @@ def read_curation(text: str, source: str, lesson: str) -> tuple[Delta, list[str]
             operations.append(_operation({**fields, "content": fields.get("content") or lesson}))
         except _Unusable as error:
             notices.append(f"the Curator's operation {number} is left out: {error}")
-    return Delta(_text(reply.get("reasoning")), tuple(operations)), notices
+    return Delta(_reasoning(reply), tuple(operations)), notices
 
 
 def delta_from(reply: Mapping[str, object], source: str, text: str = "") -> Delta:
@@ -87,7 +86,7 @@ def delta_from(reply: Mapping[str, object], source: str, text: str = "") -> Delt
         reflection = None if given is None else _reflection(_mapping(given, "`reflection`"))
     except _Unusable as error:
         raise InputError(source, _line(text, "reflection", 0), str(error)) from None
-    return Delta(_text(reply.get("reasoning")), tuple(operations), reflection)
+    return Delta(_reasoning(reply), tuple(operations), reflection)
 
 
 def _reflection(reply: Mapping[str, object]) -> Reflection:
@@ -105,6 +104,7 @@ def _reflection(reply: Mapping[str, object]) -> Reflection:
                 _vote(_bullet_id(tag), word, 1, "`tag` must be helpful, harmful or neutral")
             )
     texts = {key: _text(reply.get(key)) for key in _REFLECTION_TEXTS}
+    texts["reasoning"] = _reasoning(reply)
     cause = _text(reply.get("cause")).lower()
     cause = cause if cause in ("unknown", "luck") else "found"
     listed = reply.get("personal")
@@ -146,6 +146,10 @@ def _operation(item: Mapping[str, object]) -> Operation:
     raise _Unusable(
         f"`type` must be ADD, UPDATE_COUNTER, UPDATE, MERGE or REMOVE, not {kind[:30]!r}"
     )
+
+
+def _reasoning(reply: Mapping[str, object]) -> str:
+    return _text(reply.get("reasoning") or reply.get("explanation") or reply.get("working"))
 
 
 def _vote(bullet_id: str, word: str, increment: int, rule: str) -> Vote:

@@ -33,4 +33,5 @@ def bullet_tag(ids: Sequence[str]) -> Schema:
     return record(id=bullet_id, tag=one_of("helpful", "harmful", "neutral"))
 
 
-ATTEMPT = record(reasoning=TEXT, bullet_ids=list_of(TEXT), final_answer=TEXT)
+def attempt_schema(**explanation: Schema) -> Schema:
+    return record(**explanation, bullet_ids=list_of(TEXT), final_answer=TEXT)

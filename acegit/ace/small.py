@@ -12,7 +12,16 @@ from os.path import commonprefix
 from acegit.ace import shown
 from acegit.ace.case import Case, CuratorChoices
 from acegit.ace.prompt import is_custom
-from acegit.ace.schemas import ATTEMPT, CAUSE, TEXT, THIS_TASK, bullet_tag, list_of, one_of, record
+from acegit.ace.schemas import (
+    CAUSE,
+    TEXT,
+    THIS_TASK,
+    attempt_schema,
+    bullet_tag,
+    list_of,
+    one_of,
+    record,
+)
 from acegit.data.sample import Attempt, Sample
 from acegit.models.base import Schema
 from acegit.playbook.bullet import Entry
@@ -37,7 +46,7 @@ class SmallProfile:
 
     def generator_schema(self, book: Snapshot) -> Schema:
         if is_custom(book, "generator_small.j2"):
-            return ATTEMPT
+            return attempt_schema(reasoning=TEXT)
         # Two forms, because llama.cpp puts a key that is not required after all the others.
         with_working = record(working=_up_to(600), final_answer=TEXT)
         return {"anyOf": [record(final_answer=TEXT), with_working]}

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from acegit.ace import shown
 from acegit.ace.case import Case, CuratorChoices
-from acegit.ace.prompt import is_custom
-from acegit.ace.schemas import ATTEMPT, CAUSE, TEXT, bullet_tag, list_of, one_of, record
+from acegit.ace.prompt import explanation, is_custom
+from acegit.ace.schemas import CAUSE, TEXT, attempt_schema, bullet_tag, list_of, one_of, record
 from acegit.data.sample import Attempt, Sample
 from acegit.models.base import Schema
 from acegit.playbook.bullet import Entry
@@ -26,7 +26,7 @@ class StandardProfile:
     longest_lesson: int | None = None
 
     def generator_schema(self, book: Snapshot) -> Schema:
-        return ATTEMPT
+        return attempt_schema(**explanation(book, "generator.j2"))
 
     def followed(
         self, book: Snapshot, shown: Sequence[Entry], sample: Sample, attempt: Attempt
@@ -41,7 +41,7 @@ class StandardProfile:
 
     def reflector_schema(self, book: Snapshot, case: Case, ids: Sequence[str]) -> Schema:
         keys = {
-            "reasoning": TEXT,
+            **explanation(book, "reflector.j2"),
             "error_identification": TEXT,
             "root_cause_analysis": TEXT,
             "correct_approach": TEXT,
@@ -63,7 +63,7 @@ class StandardProfile:
         wanted = {entry.id for entry in near} | {vote.bullet_id for vote in found.votes}
         stored = [entry for entry in book.entries if entry.id in wanted]
         bullets = [*stored, *shown.closest(found.lesson, pending, _MOST_PENDING)]
-        schema = _curator_schema(may_merge=not is_custom(book, "curator.j2"))
+        schema = _curator_schema(book)
         return CuratorChoices(bullets, shown.turned_down(book, found.lesson), schema)
 
 
@@ -72,7 +72,7 @@ def _room(window: int) -> int:
     return min(_BULLET_CHARACTERS, window // 2)
 
 
-def _curator_schema(*, may_merge: bool) -> Schema:
+def _curator_schema(book: Snapshot) -> Schema:
     counting = {"counter": one_of("helpful", "harmful"), "increment": {"type": "integer"}}
     operations = [
         record(type=one_of("ADD"), section=TEXT, content=TEXT),
@@ -80,6 +80,6 @@ def _curator_schema(*, may_merge: bool) -> Schema:
         record(type=one_of("UPDATE"), bullet_id=TEXT, content=TEXT),
         record(type=one_of("REMOVE"), bullet_id=TEXT, reason=TEXT),
     ]
-    if may_merge:
+    if not is_custom(book, "curator.j2"):
         operations.append(record(type=one_of("MERGE"), bullet_id=TEXT, other_id=TEXT, content=TEXT))
-    return record(reasoning=TEXT, operations=list_of({"anyOf": operations}))
+    return record(**explanation(book, "curator.j2"), operations=list_of({"anyOf": operations}))

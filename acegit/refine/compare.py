@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from acegit.ace.loose_json import read_object
-from acegit.ace.prompt import ask, prompt, tokens_past_window
-from acegit.ace.schemas import TEXT, one_of, record
+from acegit.ace.prompt import ask, explanation, prompt, tokens_past_window
+from acegit.ace.schemas import one_of, record
 from acegit.cache import Cache
 from acegit.errors import CallError, InputError
 from acegit.models.base import Message, Model, Request
@@ -24,7 +24,8 @@ VERDICTS: tuple[PairVerdict, ...] = get_args(PairVerdict)
 def compare_pair(model: Model, book: Snapshot, a: str, b: str) -> PairVerdict:
     choice = one_of(*VERDICTS)
     # Each token of the embedded model's reply costs as much as many of its prompt.
-    schema = record(verdict=choice) if model.small else record(reasoning=TEXT, verdict=choice)
+    first = {} if model.small else explanation(book, "judge.j2")
+    schema = record(**first, verdict=choice)
     messages = question(model, book, a, b)
     # Never shortened: the difference might be in the part that was left out.
     if tokens_past_window(model.window, messages):

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from acegit.ace.prompt import ask, prompt
+from acegit.ace.prompt import ask, explanation, prompt
 from acegit.ace.replies import read_delta
-from acegit.ace.schemas import TEXT, one_of, record
+from acegit.ace.schemas import TEXT, list_of, one_of, record
 from acegit.errors import AcegitError, DeltaError, UsageError
 from acegit.exchange.refresh import keep_current
 from acegit.models.base import Model, Request, Schema
@@ -110,7 +110,7 @@ def ask_curator(
         raise CannotRevise(f"the comment is longer than {LONGEST_COMMENT:,} characters")
     most_adds = trusted.settings.caps.max_adds
     variables = {"bullet": bullet, "comment": comment, "most_adds": most_adds}
-    request = Request("curator", prompt(trusted, "revise", variables), _schema(bullet))
+    request = Request("curator", prompt(trusted, "revise", variables), _schema(trusted))
     delta = ask(model, trusted, request, partial(_read_reply, bullet, most_adds))
     redactor = Redactor.of(trusted.settings)
     delta = redactor.delta(replace(delta, model=model.name))
@@ -141,10 +141,10 @@ def _read_reply(bullet: Bullet, most_adds: int, text: str, source: str) -> Delta
     return Delta(delta.reasoning, tuple(operations))
 
 
-def _schema(bullet: Bullet) -> Schema:
+def _schema(book: Snapshot) -> Schema:
     operations = [
-        record(type=one_of("UPDATE"), bullet_id=one_of(bullet.id), content=TEXT),
+        record(type=one_of("UPDATE"), bullet_id=TEXT, content=TEXT),
         record(type=one_of("ADD"), section=TEXT, content=TEXT),
-        record(type=one_of("REMOVE"), bullet_id=one_of(bullet.id), reason=TEXT),
+        record(type=one_of("REMOVE"), bullet_id=TEXT, reason=TEXT),
     ]
-    return record(reasoning=TEXT, operations={"type": "array", "items": {"anyOf": operations}})
+    return record(**explanation(book, "revise.j2"), operations=list_of({"anyOf": operations}))
