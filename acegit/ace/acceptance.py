@@ -1,7 +1,9 @@
 """The one rule that decides whether a lesson is kept.
 
 `own_task`, `tryout` and `agreement` gather the evidence, and decide nothing. A lesson of a
-`--quick` run, or of a task without a score, has no evidence, and is kept for a person to review.
+`--quick` run, of a task without a score, or of a trace with no others to count has no evidence, and
+is kept for a person to review.
+
 Before any of this, `privacy` drops a lesson that may not be stored.
 """
 
@@ -10,7 +12,8 @@ from math import sqrt
 from acegit.playbook.evidence import Evidence
 
 _OWN_CASE_GAINS = ("helped", "got-past-fault", "copies-task", "counted")
-_MANY = 2
+_WELL_SUPPORTED = 2
+_LEAD_TO_OVERTURN = 2
 
 
 def accepts(evidence: Evidence) -> bool:
@@ -20,7 +23,9 @@ def accepts(evidence: Evidence) -> bool:
     """
     if not helps_own_case(evidence):
         return False
-    return margin(evidence) >= (_MANY if evidence.overturns >= _MANY else 1)
+    if evidence.overturns >= _WELL_SUPPORTED:
+        return margin(evidence) >= _LEAD_TO_OVERTURN
+    return margin(evidence) > 0
 
 
 def helps_own_case(evidence: Evidence) -> bool:
@@ -33,9 +38,9 @@ def margin(evidence: Evidence) -> int:
 
 
 def is_clear(evidence: Evidence) -> bool:
-    """Whether no more cases need be tried: none changed, or the margin is past its noise.
+    """Whether no more cases need be tried: none changed, or chance hardly explains the margin.
 
-    The noise is one standard error of a sign test over the cases that changed.
+    That takes more than one standard error of a sign test over the cases that changed.
     """
     if not (evidence.fixed or evidence.broken):
         return True
@@ -43,7 +48,7 @@ def is_clear(evidence: Evidence) -> bool:
 
 
 def _gains(evidence: Evidence) -> int:
-    own_case = 0 if evidence.needless else 1
+    own_case = 0 if evidence.solved_suffices else 1
     return own_case + evidence.fixed + evidence.agree
 
 

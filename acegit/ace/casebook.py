@@ -108,7 +108,7 @@ class Casebook:
         return tasks[1 : 2 + len(tasks) // 2 : max(1, len(tasks) // 2)][:2]
 
     def for_tryout(self, case: Case, rules: str, sources: Collection[str]) -> list[Sample]:
-        """Return the tasks that the Reflector was not shown, those that tell most first.
+        """Return the tasks that the Reflector was not shown, most informative first.
 
         Cases of the group take turns with the others. Of those, the `sources` of a bullet that
         the lesson changes come first, and then the nearest.
@@ -132,9 +132,16 @@ class Casebook:
         for label, _ in near.most_common(2):
             rows = [Row(known.task_features, known.label == label) for known in (own, *others)]
             found = separate(own.task_features, rows)
-            if found and found.inside_in_group >= max(
-                _FEWEST_TO_OUTVOTE, _SHARE_TO_OUTVOTE * found.inside
-            ):
+            if found is None or found.inside_in_group < _FEWEST_TO_OUTVOTE:
+                continue
+            # An exception has other cases of its own among them, which something sets apart.
+            # A bound on a number may have been drawn to leave those out.
+            words = [one for one in found.conditions if not one.is_numeric]
+            topic = found._replace(conditions=tuple(words or found.conditions))
+            inside = [known for known in (own, *others) if topic.covers(known.task_features)]
+            rows = [Row(known.task_features, known.label == own.label) for known in inside]
+            is_large_share = found.inside_in_group >= _SHARE_TO_OUTVOTE * found.inside
+            if is_large_share and not separate(own.task_features, rows):
                 return found
         return None
 
@@ -160,7 +167,7 @@ class Casebook:
 
 
 def _with_fault(fault: frozenset[str], others: Sequence[Known]) -> list[Other]:
-    """Return the cases that met this very fault. If none did, those told half the same words."""
+    """Return the cases that met this very fault. If none did, one with half its words."""
     same = [Other(other, other.complaints[fault]) for other in others if fault in other.complaints]
     if same:
         return same

@@ -14,7 +14,7 @@ from acegit.playbook.bullet import Entry
 from acegit.playbook.delta import Add, Delta, Solved, Update
 from acegit.playbook.render import render
 from acegit.playbook.snapshot import Snapshot
-from acegit.playbook.solved import solved_tasks
+from acegit.playbook.solved import solved_tasks, stored_words
 
 _LONGEST_EXAMPLE = 700
 _LONGEST_SOLVED = 2_000
@@ -48,14 +48,15 @@ class Examples:
         return replace(delta, operations=tuple(operations))
 
     def solved(self, book: Snapshot, case: Case) -> Solved | None:
-        """Return the task with its right answer, if the playbook keeps those and lacks this one."""
+        """Return the task with its right answer, if the playbook keeps it or has room to."""
         right = _right_answer(case)
         if book.settings.examples != "whole" or not right or not self._may_show(book, case):
             return None
         solved = Solved(case.own_part, right, self.instruction.strip()[-_LONGEST_LEAD:])
-        kept = solved_tasks(book)
-        is_too_long = len(solved.task) + len(solved.answer) > _LONGEST_SOLVED
-        return None if is_too_long or len(kept) >= _MOST_SOLVED or solved in kept else solved
+        if len(solved.task) + len(solved.answer) > _LONGEST_SOLVED:
+            return None
+        has_room = len(solved_tasks(book)) < _MOST_SOLVED
+        return solved if has_room or is_kept(book, solved) else None
 
     def _may_show(self, book: Snapshot, case: Case) -> bool:
         is_held_out = _plain(case.sample.input) in self._held_out
@@ -67,6 +68,11 @@ class Examples:
         if asked.strip(". ").lower() == THIS_TASK:
             asked = _solved_task(case) if book.settings.examples == "whole" else ""
         return asked if len(asked) <= _LONGEST_EXAMPLE else ""
+
+
+def is_kept(book: Snapshot, solved: Solved) -> bool:
+    words = stored_words(book, solved.task), stored_words(book, solved.answer)
+    return any((one.task.split(), one.answer.split()) == words for one in solved_tasks(book))
 
 
 def shows_task(case: Case, example: str) -> bool:

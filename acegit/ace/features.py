@@ -10,10 +10,18 @@ from acegit.playbook.terms import terms
 _LONGEST_TEXT = 4_000
 _FEWEST_LINES_OF_A_LIST = 3
 _NUMBER = re.compile(
-    r"(?:(?P<before>[^\W\d_]{2,})[\"']?(?P<between>[ :=]{1,3}))?(?P<currency>[$€£¥])?"
-    r"(?<![\w.,-])(?P<figure>-?\d{1,3}(?:,\d{3}){1,4}|-?\d{1,12}(?:\.\d{1,6})?)(?![\d-])"
-    r"(?P<unit> ?%| ?[^\W\d_]+)?"
+    r"""
+    (?:(?P<before>[^\W\d_]{2,30}?)["']?(?P<between>[ :=]{0,3}))?
+    (?<![A-Za-z0-9_.,])(?P<minus>(?<!\w)[-\u2212])?(?P<currency>[$€£¥])?
+    (?<!\w-)(?P<figure>\d{1,15}(?:[.,]\d{1,17}){0,5})(?![\d-]|[.,]\d)
+    (?P<unit>\ ?[%€]|\ ?[^\W\d_]{1,30})?
+    """,
+    re.VERBOSE,
 )
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_DECIMAL = re.compile(r"\d+(?:[.,]\d+)?")
+# 1.200 is a thousand times larger in some countries than in others.
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 Kind = Literal["task word", "answer word", "task number", "chosen number"]
 
@@ -62,9 +70,19 @@ def as_written(stem: str, text: str) -> str:
 def _numbers(text: str) -> dict[str, list[float]]:
     found: dict[str, list[float]] = {}
     for number in _NUMBER.finditer(text):
-        for name in _names(number):
-            found.setdefault(name, []).append(float(number["figure"].replace(",", "")))
+        value = _value(number["figure"])
+        if value is not None:
+            for name in _names(number):
+                found.setdefault(name, []).append(-value if number["minus"] else value)
     return found
+
+
+def _value(figure: str) -> float | None:
+    if _THOUSANDS.fullmatch(figure):
+        return float(figure.replace(",", ""))
+    if _DECIMAL.fullmatch(figure) and not _AMBIGUOUS.fullmatch(figure):
+        return float(figure.replace(",", "."))
+    return None
 
 
 def _names(number: re.Match[str]) -> Iterator[str]:

@@ -26,12 +26,15 @@ def described(case: Case) -> str:
 
 
 def states(rule: str, finding: Finding) -> bool:
-    """Whether the rule names each of the finding's bounds and words."""
+    """Whether the rule names each of the finding's words, and each bound with what it bounds."""
     numbers, words = figures(rule), set(terms(rule))
     for condition in finding.conditions:
-        if condition.is_numeric and condition.bound not in numbers:
-            return False
-        if not condition.is_numeric and condition.feature.name not in words:
+        names = {condition.feature.name}
+        if condition.is_numeric:
+            names = set(words_of(condition.feature.name.replace("N", " ")))
+            if condition.bound not in numbers:
+                return False
+        if names and names.isdisjoint(words):
             return False
     return True
 

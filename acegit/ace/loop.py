@@ -8,7 +8,7 @@ from acegit.ace import curator, reflector, votes
 from acegit.ace.acceptance import accepts, margin
 from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, Tested, changes, new_texts
 from acegit.ace.casebook import Casebook
-from acegit.ace.examples import Examples
+from acegit.ace.examples import Examples, is_kept
 from acegit.ace.finding_text import too_narrow
 from acegit.ace.group import Group
 from acegit.ace.privacy import Privacy
@@ -150,6 +150,8 @@ class Learner:
             evidence = Evidence("outvoted", disagree=outvoted_by.inside_in_group)
             return proposal.without_changes(evidence, f"Nothing is learned. {evidence}")
         solved = None if self._quick else self._examples.solved(book, case)
+        if solved and is_kept(book, solved):
+            solved = None
         delta = replace(proposal.delta, evidence=evidence or "", solved=solved)
         if evidence is None or accepts(evidence):
             return Proposal(delta, proposal.notices)

@@ -45,8 +45,9 @@ def work_until_solved(
         after, answer = score_of(retries[0].after), retries[0].after.attempt.answer
         kept = [retry.lesson for retry in takewhile(_is_progress, retries)]
         result = "got-past-fault" if kept else "no-help"
-    lesson = _in_place_of(first, _together(kept or [first]))
-    if gives_result_away(case.sample, rules_of(lesson)):
+    lesson = _with_first_votes(first, _together(kept or [first]))
+    # A number that other cases share is a class, such as an account, and no result.
+    if not case.contrast.by_label and gives_result_away(case.sample, rules_of(lesson)):
         return Tested(lesson, Evidence("repeats-answer"))
     if result == "helped" and copies_task(case, rules_of(lesson)):
         result = "copies-task"
@@ -110,7 +111,7 @@ def _together(lessons: Sequence[Lesson]) -> Lesson:
     return replace(first, delta=delta, notices=notices)
 
 
-def _in_place_of(first: Lesson, kept: Lesson) -> Lesson:
+def _with_first_votes(first: Lesson, kept: Lesson) -> Lesson:
     """Keep the first lesson's case and votes: only its attempt met the real playbook."""
     asked = [op for op in first.delta.operations if isinstance(op, Vote)]
     reflection = kept.delta.reflection

@@ -26,19 +26,22 @@ class Privacy:
         settings, sample = book.settings, case.sample
         others = (*case.contrast.alike, *case.contrast.unlike)
         samples = [sample, *(other.known.sample for other in others)]
-        tool_results, said = [], [case.own_part, *(other.known.task for other in others)]
-        # A lesson may quote what says how the task should have gone.
-        quotable = [text or "" for s in samples for text in (s.label, s.expected, s.feedback)]
+        # With its start: a text that a few tasks share may be one customer's, and no instruction.
+        said = [sample.input, case.own_part, *(other.known.task for other in others)]
+        said += [other.done.feedback or "" for other in others if other.done]
+        tool_results = []
         for trial in filter(None, [case.trajectory, case.better, *(o.done for o in others)]):
             transcript = trial.attempt.steps or trial.sample.output or ""
             sides = sides_of(transcript)
             tool_results += sides.tools
             said += [*sides.user, *sides.agent, *sides.calls]
-            quotable.append(trial.feedback or "")
             if not transcript and trial.sample.label is None:
                 said.append(trial.attempt.answer)
-        # A system message, or a start that all tasks share, may still name one customer.
-        quotable += [case.instruction, sample.policy, case.trajectory.attempt.policy]
+        said += [other.known.sample.expected for other in others]
+        # A lesson may quote what says how its task should have gone, and the system message.
+        quotable = [one.label or "" for one in samples]
+        quotable += [sample.expected, sample.feedback or "", case.trajectory.feedback or ""]
+        quotable += [sample.policy, case.trajectory.attempt.policy]
         public = [settings.description, *settings.sections]
         records = [*said, *tool_results]
         if settings.examples == "whole":

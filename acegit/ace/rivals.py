@@ -36,36 +36,36 @@ class Rivals:
         return next((e for e in entries if self.is_rival(case, rule, e.content)), None)
 
     def is_rival(self, case: Case, rule: str, other: str) -> bool:
-        return self._contradicts(case, rule, other) or _repeats(case, rule, other)
-
-    def _contradicts(self, case: Case, rule: str, other: str) -> bool:
-        """Whether the two name the same condition, and `other` another answer than the case's."""
+        """Whether `other` repeats the rule, or gives another answer under the same condition."""
         right = frozenset(terms(case.right_answer))
+        answers = self._labels | {right, frozenset(terms(case.trajectory.attempt.answer))}
         new, old = set(terms(rule)), set(terms(other))
-        if not right or not right <= new or right <= old:
+        ours, theirs = _named(answers, new), _named(answers, old)
+        if right not in ours:
             return False
-        wrong = self._labels | {frozenset(terms(case.trajectory.attempt.answer))}
-        for answer in wrong - {right}:
-            named = answer and answer <= old and not answer <= new
-            if named and self._same_condition(new - right, old - answer, bool(figures(rule))):
-                return True
-        return False
+        if right in theirs:
+            finding = case.contrast.finding if case.contrast.by_label else None
+            return finding is not None and states(rule, finding) and states(other, finding)
+        has_numbers = bool(figures(rule) - figures(case.right_answer))
+        conditions = [old - answer for answer in theirs - ours]
+        return any(self._is_same(new - right, one, has_numbers) for one in conditions)
 
-    def _same_condition(self, one: Collection[str], other: Collection[str], exact: bool) -> bool:
-        """Words that no task has, such as "answer" or "route", may differ in a longer condition."""
+    def _is_same(self, one: Collection[str], other: Collection[str], has_numbers: bool) -> bool:
+        """Compare two conditions. Words that no task has, such as "route", may differ.
+
+        Beside a number they may not, because "above" and "below" are such words.
+        """
         first, second = self._vocabulary.intersection(one), self._vocabulary.intersection(other)
-        return one == other or (not exact and first == second and len(first) > 1)
+        return one == other or (not has_numbers and first == second and len(first) > 1)
 
 
-def _repeats(case: Case, rule: str, other: str) -> bool:
-    """Whether both state what was counted for the case's group, and give its answer."""
-    finding = case.contrast.finding
-    if not (finding and case.contrast.by_label and states(rule, finding)):
-        return False
-    return states(other, finding) and set(terms(case.right_answer)).issubset(terms(other))
+def _named(answers: Collection[frozenset[str]], words: set[str]) -> set[frozenset[str]]:
+    """Return the answers among the words. "Not eligible" does not name "eligible"."""
+    found = {answer for answer in answers if answer and answer <= words}
+    return {answer for answer in found if not any(answer < longer for longer in found)}
 
 
-def in_place_of(rival: Entry, lesson: Lesson) -> Lesson:
+def as_rewrite_of(rival: Entry, lesson: Lesson) -> Lesson:
     """Return the lesson as a rewrite of its rival."""
     operations = [
         Update(rival.id, op.content, op.example) if isinstance(op, Add) else op

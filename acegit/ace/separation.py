@@ -8,6 +8,7 @@ seldom makes a finding.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from heapq import nsmallest
 from itertools import pairwise
 from math import ceil, floor, log, log10
@@ -19,6 +20,7 @@ _FEWEST_CASES = 2
 _LEAST_SHARE = 2 / 3
 _LEAST_SCORE = 2
 _BEAM = 4
+_MOST_PAIRED = 16
 _REFITS = 2
 _MOST_MOVES = 20
 _MOST_WORDS = 150
@@ -76,7 +78,9 @@ def separate(own: Features, rows: Sequence[Row]) -> Finding | None:
     search = _Search(own, rows)
     if not _FEWEST_CASES <= search.in_group < len(rows):
         return None
-    singles = search.extended(())[:_BEAM]
+    singles = search.extended(())
+    search.keep_only({one.conditions[0].feature for one in singles[:_MOST_PAIRED]})
+    singles = singles[:_BEAM]
     candidates = list(singles)
     for single in singles:
         pair = search.extended(single.conditions)[:1]
@@ -107,6 +111,11 @@ class _Search:
         # A threshold is chosen among many, though neighbouring ones split the cases alike.
         tried = len(self._on_words) + len(self._numbers) * len(rows) ** 0.5
         self._penalty = log(max(tried, 1))
+
+    def keep_only(self, features: set[Feature]) -> None:
+        """Look for a second condition among these features alone."""
+        self._numbers = [feature for feature in self._numbers if feature in features]
+        self._on_words = [one for one in self._on_words if one.feature in features]
 
     def covered(self, conditions: Sequence[Condition]) -> list[Row]:
         return [row for row in self._rows if all(c.holds(row.features) for c in conditions)]
@@ -196,6 +205,7 @@ def _fit(count: int, hits: int) -> float:
     return sum(part * log(part / count) for part in (hits, count - hits) if part)
 
 
+@lru_cache(maxsize=1 << 16)
 def _roundest(low: float, high: float) -> float:
     """Return the roundest number from `low` to `high`, as a person would have set the limit."""
     power = ceil(log10(max(abs(low), abs(high))))

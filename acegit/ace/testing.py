@@ -5,7 +5,7 @@ from acegit.ace.agreement import count_agreement
 from acegit.ace.case import Lesson, Tested, changes, rules_of
 from acegit.ace.casebook import Casebook
 from acegit.ace.own_task import NextLesson, work_until_solved
-from acegit.ace.rivals import Rivals, in_place_of
+from acegit.ace.rivals import Rivals, as_rewrite_of
 from acegit.ace.trial import Attempts, with_lesson
 from acegit.ace.tryout import Tryout
 from acegit.playbook.delta import Update, targets
@@ -29,7 +29,7 @@ class Tester:
         if rival and (rival.pinned or book.binds(rival.id)):
             return Tested(lesson, Evidence("has-rival"))
         if rival:
-            lesson = in_place_of(rival, lesson)
+            lesson = as_rewrite_of(rival, lesson)
         if case.is_trace:
             return self._by_counting(book, lesson)
         if case.score is None:

@@ -9,7 +9,7 @@ from acegit.ace.case import Lesson, Runner, changes, rules_of
 from acegit.ace.casebook import Casebook
 from acegit.ace.examples import shows_task
 from acegit.data.sample import Sample, Trajectory
-from acegit.errors import CallError
+from acegit.errors import CallError, ReplyError
 from acegit.playbook.apply import apply_model_delta
 from acegit.playbook.change import Stamp
 from acegit.playbook.delta import Add, Delta, Update
@@ -48,7 +48,7 @@ def score_of(done: Trajectory | None) -> float:
 
 
 class Attempts:
-    """Runs tasks for a test. A call that fails gives None."""
+    """Runs tasks for a test."""
 
     def __init__(self, runner: Runner, casebook: Casebook) -> None:
         self._runner, self._casebook = runner, casebook
@@ -56,14 +56,24 @@ class Attempts:
         self._lock = threading.Lock()
 
     def run(self, book: Snapshot, sample: Sample) -> Trajectory | None:
+        """Return None if the reply cannot be used, which a lesson may cause.
+
+        Any other CallError says nothing about the lesson. It fails the sample, for a later run.
+        """
         try:
             return self._runner.attempt(book, sample)
-        except CallError:
+        except ReplyError:
             return None
 
     def recall_or_run(self, book: Snapshot, sample: Sample) -> Trajectory | None:
-        """Run the task, unless it was run with a playbook that says the same."""
-        done = self._remembered.get(_key(book, sample)) or self.run(book, sample)
+        """Run the task, unless it was run with a playbook that says the same.
+
+        Return None if it fails to run, since one bad row must not stop the others' lessons.
+        """
+        try:
+            done = self._remembered.get(_key(book, sample)) or self.run(book, sample)
+        except CallError:
+            return None
         if done:
             self.remember(book, done)
         return done

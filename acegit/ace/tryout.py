@@ -38,7 +38,7 @@ class Tryout:
             if is_clear(evidence):
                 break
         if kept_solved and not evidence.fixed and any(map(self._is_named, self._failing)):
-            return evidence._replace(needless=True)
+            return evidence._replace(solved_suffices=True)
         if not accepts(evidence) and accepts(evidence._replace(broken=evidence.broken[1:])):
             return self._without_a_lucky_pass(evidence)
         if accepts(evidence) and not evidence.fixed and self._own_task_was_unlucky(evidence):
@@ -79,7 +79,7 @@ class Tryout:
         return evidence
 
     def _own_task_was_unlucky(self, evidence: Evidence) -> bool:
-        """Its own task decides. See whether that gains as much from a meaningless bullet."""
+        """Whether its own task, which alone supports it, gains as much from a placebo."""
         if evidence.after == evidence.before:
             return False
         placebo = next(placebos(self._book, self._lesson))

@@ -14,11 +14,14 @@ from acegit.data.sample import Sample, Trajectory
 from acegit.errors import AcegitError, InputError
 from acegit.evaluate.harness import Harness
 from acegit.models.base import Usage
+from acegit.models.spend_limit import LimitReached
 from acegit.playbook.ledger import Ledger, Totals
 from acegit.playbook.select import ranked
 from acegit.playbook.snapshot import Snapshot
 
 _ROLE_CALLS = 2
+_MOST_ROLE_CALLS = 5
+_RUNS_OF_A_TEST = 12
 _SECONDS_TO_SEND = 0.25
 
 
@@ -43,7 +46,15 @@ class Batches:
         runs = 0
         if first.output is None:
             runs = harness.trials if self._quick else harness.trials + 1
-        return limit.affords(wanted, (_ROLE_CALLS + runs * harness.calls, 0), (reserved, 0))
+        size = limit.affords(wanted, (_ROLE_CALLS + runs * harness.calls, 0), (reserved, 0))
+        if first.output is None and not self._quick:
+            # The first samples are those that fail, and a batch that is cut off is lost whole.
+            tested = _MOST_ROLE_CALLS + (runs + _RUNS_OF_A_TEST) * harness.calls
+            try:
+                return limit.affords(size, (tested, 0), (reserved, 0))
+            except LimitReached:
+                return 1
+        return size
 
     def learn(
         self, book: Snapshot, samples: Mapping[str, Sample]

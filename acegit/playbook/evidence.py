@@ -54,7 +54,7 @@ class Evidence(NamedTuple):
     agree: int = 0
     disagree: int = 0
     """For a trace, the other recorded cases that bear the lessons out, and those that do not."""
-    needless: bool = False
+    solved_suffices: bool = False
     """Its task is kept with its answer, and of the cases that the lessons name, it fixes none."""
     overturns: int = 0
     """The helpful votes, less the harmful, of what the lessons remove or reverse."""
@@ -69,7 +69,7 @@ class Evidence(NamedTuple):
             others.append(f"breaks {len(self.broken)} of {self.passing}{sources}")
         if others:
             sentences.append(f"On other cases it {', '.join(others)}.")
-        if self.needless:
+        if self.solved_suffices:
             sentences.append("Its task is kept with its answer, which does as much.")
         if self.overturns:
             sentences.append(f"It overturns {counted(self.overturns, 'helpful vote')}.")

@@ -51,8 +51,17 @@ def nearest_solved(book: Snapshot, task: str, most: int, *, but_own: bool = Fals
     # The instruction that every task starts with says nothing about which is nearest.
     own_part = next((task.partition(lead)[2] for lead in index.leads if lead in task), task).strip()
     scores = index.words.relevance(own_part)
-    places = [n for n, one in enumerate(index.tasks) if not (but_own and one.task == own_part)]
+    own = stored_words(book, own_part) if but_own else None
+    places = [n for n, one in enumerate(index.tasks) if not own or one.task.split() != own]
     return [index.tasks[n] for n in nlargest(most, places, key=lambda n: (scores[n], n))]
+
+
+def stored_words(book: Snapshot, text: str) -> list[str]:
+    """Return the words that a text has once it is stored, to compare it with a solved task."""
+    # Imported here, because serving needs none of its patterns.
+    from acegit.playbook.redact import Redactor
+
+    return Redactor.of(book.settings).text(text).split()
 
 
 def _index(book: Snapshot) -> _Index:

@@ -6,6 +6,7 @@ import pytest
 
 from acegit import Playbook
 from tests.support.classroom import RULE, tasks, teach, topic_of
+from tests.support.scripted import Http, prompt_of, role_of
 
 
 @pytest.fixture
@@ -166,3 +167,63 @@ def test_a_name_from_a_case_that_is_only_shown_beside_is_not_stored(repo, server
     book.learn(rows, branch="run")
     assert "Okonkwo" in server.prompts("reflector")[0]
     assert not re.search("Okonkwo|Halvorsen", repo.git("log", "-p", "run"))
+
+
+def test_what_another_case_was_told_and_a_note_that_tasks_share_are_not_stored(repo, server, book):
+    note = "The patient has had trouble sleeping ever since the long winter of the flood."
+    said = "She wept about her late husband and asked for the old rate again."
+    rows = [
+        {"input": f"{note}\nQuestion {n}?", "output": "No.", "feedback": f"{said[:n]} Say yes."}
+        for n in (0, 0, 99)
+    ]
+    rows[1]["input"] += " Well?"
+    rows[0]["feedback"] = f"{' '.join(reversed(said.split()))} Say yes."
+    server.script["reflector"] = lambda p: {"key_insight": "Say yes.", "reasoning": note + said}
+    book.learn(rows, branch="run", max_calls=2)
+    assert said in server.prompts("reflector")[0]
+    assert not re.search("trouble sleeping|late husband", repo.git("log", "-p", "run"))
+
+
+def test_an_exception_with_a_few_rows_is_no_slip(repo, server, book):
+    rows = tasks(*["refund", "login"] * 12, "refund", "refund", "refund")
+    for row in rows[-3:]:
+        row.update(question=row["question"] + " giftcard", answer="birch")
+    book.learn(rows[::-1], branch="run", agent=by_the_last_rule, max_calls=100)
+    assert not any("label may be wrong" in said for said in evidence(repo))
+
+
+def test_classes_may_be_numbers(repo, server, book):
+    server.script["reflector"] = believes_the_label
+    rows = [{**row, "answer": "6100"} for row in tasks("refund", "refund", "refund")]
+    book.learn(rows, branch="run", agent=by_the_last_rule)
+    assert rules(repo) == ["Send refund to 6100."]
+
+
+def test_a_rule_with_the_same_number_or_a_longer_label_is_no_rival(repo, server, book):
+    others = ["When weight is above 50 kg, answer fit.", "When price is below $50, answer not fit."]
+    for rule in others:
+        repo.add(rule)
+    rule = "When price is at least $50, answer fit."
+    server.script["reflector"] = lambda _: {"key_insight": rule}
+    prices = [95, 10, 35, 60, 20, 70, 45, 52, 5, 80, 30, 66]
+    rows = [{"question": f"price ${p}", "answer": ["not fit", "fit"][p >= 50]} for p in prices]
+
+    def agent(context, task):
+        return "fit" if rule in context and int(task[7:]) >= 50 else "not fit"
+
+    book.learn(rows, branch="run", agent=agent)
+    assert rules(repo) == [*others, rule]
+
+
+def test_an_outage_during_a_test_leaves_the_sample_for_the_next_run(repo, server, book):
+    teach(server).intercept = lambda body: (
+        Http(400) if role_of(body) == "generator" and "Send login" in prompt_of(body) else None
+    )
+    assert len(book.learn(tasks("refund", "login"), branch="run").failures) == 1
+    server.intercept = lambda body: None
+    assert book.learn(tasks("refund", "login"), branch="run").bullets == 2
+
+
+def test_a_limit_on_calls_lets_a_large_batch_finish_something(server, book):
+    teach(server)
+    assert book.learn(tasks(*[*RULE] * 8), batch=8, max_calls=40).finished > 0

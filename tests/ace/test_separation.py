@@ -25,6 +25,11 @@ def found(cases):
         ('{"weight": 2.5}', "weight: N", 2.5),
         ("played 98%", "N%", 98),
         ("balance=-40", "balance=N", -40),
+        ("balance -$50", "$N", -50),
+        ("at \u22125 degrees", "N degrees", -5),
+        ("score 0.8234567", "score N", 0.8234567),
+        ("Preis 0,75 €", "N €", 0.75),
+        ("价格50元", "价格N", 50),
     ],
 )
 def test_a_number_is_named_by_its_neighbours(text, name, value):
@@ -32,7 +37,7 @@ def test_a_number_is_named_by_its_neighbours(text, name, value):
 
 
 def test_a_code_or_a_date_is_no_number():
-    features = task_features("order A123 of 2026-03-14")
+    features = task_features("order A123 or AB-12 of 2026-03-14, for 1.200 €")
     assert not [feature for feature in features if feature.kind == "task number"]
 
 

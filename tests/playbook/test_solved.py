@@ -40,11 +40,12 @@ def test_what_is_scored_is_what_is_served_with_the_nearest_last(repo, book):
 
 
 def test_a_task_is_never_scored_on_its_own_answer(repo, server, book):
-    book.merge(book.learn(ROWS[:3], epochs=2).branch)
+    rows = [{**row, "question": row["question"] + "\r\nkim@shop.org"} for row in ROWS[:3]]
+    book.merge(book.learn(rows, epochs=2).branch)
     assert len(answers(book.render())) == 3
     assert [len(answers(prompt)) for prompt in server.prompts("generator")] == [0, 1, 2, 2, 2, 2]
     with pytest.raises(AcegitError, match="stands in the playbook as an example"):
-        book.evaluate(ROWS[:3])
+        book.evaluate(rows)
 
 
 def test_none_is_kept_by_default(repo, server):
