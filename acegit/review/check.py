@@ -91,12 +91,11 @@ def _broken_scopes(git: Git, reader: Reader, book: Snapshot) -> list[InputError]
             book.scopes[key]
         except InputError:
             errors += Reader(git, book.name, key).inspect(book.commit)[1]
-    for path, item in objects.listing(git, book.commit, f"{reader.folder}/{SCOPES}/").items():
-        if item.mode == objects.TREE and path.rpartition("/")[2] not in book.scopes:
-            cause = (
-                "it is no scope's folder, so it is not read; `acegit add --scope NAME` makes one"
-            )
-            errors.append(InputError(path, None, cause))
+    folders = objects.listing(git, book.commit, f"{reader.folder}/{SCOPES}/")
+    others = [f"{path}/bullets" for path in folders if path.rpartition("/")[2] not in book.scopes]
+    cause = "it is in no scope's folder, so it is not read; `acegit add --scope NAME` makes one"
+    for path in objects.listing(git, book.commit, *others) if others else ():
+        errors.append(InputError(path, None, cause))
     return errors
 
 

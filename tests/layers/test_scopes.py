@@ -132,7 +132,10 @@ def test_spans_name_their_scope_in_an_attribute(repo, server):
 def test_a_broken_scope_is_named_and_harms_no_other(repo):
     put(repo, "Bill in euros.", scope="acme")
     broken = repo.write(f"{folder('globex')}/bullets/x.yaml", "contnt: Oops\n")
-    assert "x.yaml, line 1" in repo.ace("check", code=1).stderr
+    repo.write("playbooks/demo/scopes/hooli/bullets/y.yaml", "content: Named by hand.\n")
+    told = repo.ace("check", code=1).stderr
+    assert "x.yaml, line 1" in told
+    assert "scopes/hooli/bullets: it is in no scope's folder" in told
     repo.commit()
     assert texts(repo, scope="acme") == ["Bill in euros."]
     assert broken.name in repo.ace("render", "--scope", "globex", code=1).stderr
