@@ -8,6 +8,7 @@ import socket
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,8 +24,10 @@ from acegit.models.base import Usage
 from acegit.models.choose import Models
 from acegit.models.options import ModelOptions
 from acegit.options import spell
-from acegit.playbook.ledger import Ledger
+from acegit.playbook.delta import Solved
+from acegit.playbook.ledger import Ledger, Record
 from acegit.playbook.snapshot import Snapshot
+from acegit.playbook.solved import solved_tasks
 from acegit.text import one_line
 
 _KEY = "OPENAI_API_KEY"
@@ -92,12 +95,21 @@ def on_cluster(
 
 
 def _portable(book: Snapshot) -> Snapshot:
-    """Return the playbook with its votes in the bullets, since a ledger needs the repository."""
-    bullets = {
-        entry.id: book.bullets[entry.id]._replace(helpful=entry.helpful, harmful=entry.harmful)
-        for entry in book.entries
-    }
-    return replace(book, bullets=bullets, ledger=Ledger(), rejected={}, bases=(), scopes={})
+    """Return the playbook without its ledger, which needs the repository.
+
+    The votes go into the bullets, and the solved tasks into records of their own.
+    """
+    bullets = {}
+    for entry in book.entries:
+        bullets[entry.id] = book.bullets[entry.id]._replace(
+            helpful=entry.helpful, harmful=entry.harmful, example=entry.example
+        )
+    ledger = Ledger(partial(_records_of, solved_tasks(book)))
+    return replace(book, bullets=bullets, ledger=ledger, rejected={}, bases=(), scopes={})
+
+
+def _records_of(tasks: list[Solved]) -> list[Record]:
+    return [Record(f"{n:08}", "", solved=task) for n, task in enumerate(tasks)]
 
 
 # Ray gives each driver worker processes of its own, and each process one task at a time.

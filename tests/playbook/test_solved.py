@@ -1,11 +1,15 @@
 """Solved tasks are kept with `learn: {examples: true}`, and the nearest are shown."""
 
+import pickle
 import re
+from dataclasses import replace
 
 import pytest
 
 from acegit import Playbook
 from acegit.errors import AcegitError
+from acegit.evaluate.ray import _portable
+from acegit.playbook.context import choose
 from acegit.text import count_tokens
 from tests.support.classroom import tasks, teach
 
@@ -75,3 +79,10 @@ def test_they_go_with_a_rule_that_a_person_overrules(repo, server, book, way):
     else:
         repo.git("revert", "--no-edit", "run~3")
     assert answers(book.render()) == ["birch", "birch"]
+
+
+def test_a_worker_on_another_machine_gets_them_too(repo, book):
+    book.merge(book.learn(ROWS[:4]).branch)
+    sent = pickle.loads(pickle.dumps(_portable(repo.store.read()).ledger))
+    worker = replace(repo.store.read(), ledger=sent)
+    assert choose(worker, "a rug").text(worker) == book.render(query="a rug")
