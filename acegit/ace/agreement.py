@@ -12,8 +12,8 @@ from acegit.text import normalise
 def count_agreement(casebook: Casebook, case: Case, rules: str) -> Evidence:
     """Count the other cases that the rules speak of.
 
-    One agrees if it has the same right answer, or the same fault. One disagrees if it has another
-    right answer, or if it did what this case did and went well.
+    One agrees if it has the same right answer, or the same outcome. One disagrees if it has
+    another right answer, or if it did the same and only one of the two went well.
     """
     split, finding = casebook.split(case), case.contrast.finding
     if finding and not states(rules, finding):
@@ -32,7 +32,11 @@ def count_agreement(casebook: Casebook, case: Case, rules: str) -> Evidence:
             return True
         return other.done is not None and normalise(actions_of(other.done)) == own_actions
 
-    against = [o for o in split.unlike if split.by_label or (o.known.went_well and did_the_same(o))]
+    def contradicts(other: Other) -> bool:
+        one_went_well = other.known.went_well or case.trajectory.score == 1
+        return split.by_label or (one_went_well and did_the_same(other))
+
+    against = list(filter(contradicts, split.unlike))
     if not finding and any(character.isdigit() for character in rules):
         # It may set a limit, and words cannot tell on which side of it a case is.
         against = []

@@ -60,13 +60,21 @@ class Casebook:
     def vocabulary(self) -> set[str]:
         return {word for known in self._all() for word in known.words}
 
+    def having(self, words: set[str]) -> list[Known]:
+        return [known for known in self._all() if words.issubset(known.words)]
+
     def split(self, case: Case) -> Split:
-        """Group by the right answer where others share it, and else by the fault."""
+        """Group by the right answer where others share it, and else by the fault or the success."""
         own, others = self._find(case.sample), self._nearest(case)
         if own.label and any(other.label == own.label for other in others):
             alike = [Other(other, None) for other in others if other.label == own.label]
             unlike = [Other(other, None) for other in others if other.label not in ("", own.label)]
             return Split(own, alike, unlike, by_label=True)
+        if case.trajectory.score == 1:
+            scored = [Other(k, k.done) for k in others if k.done and k.done.score is not None]
+            alike = [other for other in scored if other.known.went_well]
+            unlike = [other for other in scored if not other.known.went_well]
+            return Split(own, alike, unlike, by_label=False)
         alike = _with_fault(complaint(case.trajectory, own.task), others)
         taken = {other.known for other in alike}
         unlike = []

@@ -18,7 +18,9 @@ def described(case: Case) -> str:
     texts = [case.own_part, actions_of(case.trajectory)]
     texts += [actions_of(other.done) for other in contrast.unlike if other.done]
     where = " and ".join(_worded(one, "\n".join(texts)) for one in finding.conditions)
-    outcome = "have this correct answer" if contrast.by_label else "went wrong in this way"
+    outcome = "went well" if case.trajectory.score == 1 else "went wrong in this way"
+    if contrast.by_label:
+        outcome = "have this correct answer"
     return (
         f"When {where}, {finding.inside_in_group} of {finding.inside} cases {outcome}. "
         f"Otherwise only {finding.outside_in_group} of {finding.outside} do."
@@ -58,7 +60,7 @@ def too_narrow(case: Case, rule: str) -> list[str]:
     """
     contrast = case.contrast
     is_one_group = contrast.finding or not (contrast.by_label or contrast.unlike)
-    if len(contrast.alike) < 2 or not is_one_group:
+    if len(contrast.alike) < 2 or not is_one_group or case.trajectory.score == 1:
         return []
     shared = {word for other in contrast.alike for word in other.known.words}
     shared.update(terms(f"{case.right_answer} {case.trajectory.feedback or ''}"))

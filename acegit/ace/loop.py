@@ -159,8 +159,8 @@ class Learner:
         return Proposal(delta, proposal.notices).without_changes(evidence, notice)
 
     def _beside_others(self, book: Snapshot, case: Case) -> Case:
-        """Set a failure beside the cases with the same outcome, and the nearest with another."""
-        if self._quick or case.trajectory.score == 1:
+        """Set a case beside those with the same outcome, and the nearest with another."""
+        if self._quick or (case.trajectory.score == 1 and not case.is_trace):
             return case
         has_crashed = case.trajectory.attempt.crashed
         if self._can_run(case) and case.sample.label is None and not has_crashed:

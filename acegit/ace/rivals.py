@@ -5,6 +5,7 @@ It goes by right answers, so it needs labels. Without them the Curator and the r
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import permutations
 
 from acegit.ace.acceptance import accepts, margin
 from acegit.ace.case import Case, Lesson, Tested, changes, rules_of
@@ -16,6 +17,7 @@ from acegit.playbook.delta import Add, Update
 from acegit.playbook.evidence import Evidence
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.terms import terms
+from acegit.text import normalise
 
 _NEGATIONS = frozenset(terms("no not never without unless except"))
 
@@ -23,7 +25,8 @@ _NEGATIONS = frozenset(terms("no not never without unless except"))
 class Rivals:
     def __init__(self, casebook: Casebook) -> None:
         self._labels = {frozenset(terms(label)) for label in casebook.labels()} - {frozenset()}
-        self._vocabulary = casebook.vocabulary() | _NEGATIONS
+        self._vocabulary = casebook.vocabulary()
+        self._casebook = casebook
 
     def of(self, book: Snapshot, lesson: Lesson) -> Entry | None:
         """Return the bullet that contradicts the lesson's one new rule, or that says it already."""
@@ -46,17 +49,27 @@ class Rivals:
         if right in theirs:
             finding = case.contrast.finding if case.contrast.by_label else None
             return finding is not None and states(rule, finding) and states(other, finding)
-        has_numbers = bool(figures(rule) - figures(case.right_answer))
         conditions = [old - answer for answer in theirs - ours]
-        return any(self._is_same(new - right, one, has_numbers) for one in conditions)
+        if new - right in conditions:
+            return True
+        # Beside a number every word counts, because "above" and "below" are in no task.
+        has_numbers = figures(rule) - figures(case.right_answer)
+        return not has_numbers and any(self._is_same(case, new - right, c) for c in conditions)
 
-    def _is_same(self, one: Collection[str], other: Collection[str], has_numbers: bool) -> bool:
-        """Compare two conditions. Words that no task has, such as "route", may differ.
+    def _is_same(self, case: Case, one: set[str], other: set[str]) -> bool:
+        """Whether two conditions pick the same cases, of which half or more have this answer.
 
-        Beside a number they may not, because "above" and "below" are such words.
+        Words that no task has, such as "route", pick nothing and may differ.
         """
-        first, second = self._vocabulary.intersection(one), self._vocabulary.intersection(other)
-        return one == other or (not has_numbers and first == second and len(first) > 1)
+        if one & _NEGATIONS != other & _NEGATIONS:
+            return False
+        wording = (one & other).difference(terms(case.own_part)) | _NEGATIONS
+        first, second = ((words & self._vocabulary) - wording for words in (one, other))
+        picked = self._casebook.having(first)
+        if not (first and second and picked) or picked != self._casebook.having(second):
+            return False
+        agree = sum(known.label == normalise(case.right_answer) for known in picked)
+        return 2 * agree >= len(picked)
 
 
 def _named(answers: Collection[frozenset[str]], words: set[str]) -> set[frozenset[str]]:
@@ -84,11 +97,12 @@ def without_rivals(casebook: Casebook, batch: Mapping[str, Tested]) -> dict[str,
     if len(margins) < 2:
         return result
     rivals = Rivals(casebook)
-    kept: list[str] = []
+    kept: list[Lesson] = []
     for key in sorted(margins, key=lambda key: -margins[key]):
         lesson = batch[key].lesson
-        if any(rivals.is_rival(lesson.case, rules_of(lesson), other) for other in kept):
+        pairs = (pair for other in kept for pair in permutations([lesson, other]))
+        if any(rivals.is_rival(one.case, rules_of(one), rules_of(two)) for one, two in pairs):
             result[key] = Tested(lesson, Evidence("has-rival"))
         else:
-            kept.append(rules_of(lesson))
+            kept.append(lesson)
     return result

@@ -42,9 +42,7 @@ class Tester:
         return Tested(lesson, evidence, answer)
 
     def _by_counting(self, book: Snapshot, lesson: Lesson) -> Tested:
-        evidence = Evidence("counted")
-        if lesson.case.score != 1:
-            evidence = count_agreement(self._casebook, lesson.case, rules_of(lesson))
+        evidence = count_agreement(self._casebook, lesson.case, rules_of(lesson))
         evidence = evidence._replace(overturns=_overturned_votes(book, lesson))
         return Tested(lesson, None if evidence == Evidence("counted") else evidence)
 

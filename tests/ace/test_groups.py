@@ -99,10 +99,19 @@ def test_a_label_that_many_cases_contradict_teaches_nothing(repo, server, book):
 
 @pytest.mark.parametrize("batch", [1, 4])
 def test_two_rules_that_contradict_each_other_do_not_both_stay(repo, server, book, batch):
-    server.script["reflector"] = believes_the_label
+    def in_other_words(prompt):
+        rule = believes_the_label(prompt)["key_insight"]
+        return {
+            "key_insight": rule.replace("Send refund to birch", "A refund ticket goes to birch")
+        }
+
+    def agent(context, task):
+        return ["maple", *re.findall(r"refund.* to (\w+)", context)][-1]
+
+    server.script["reflector"] = in_other_words
     rows = tasks("refund", "refund", "refund", "refund")
     rows[0]["answer"] = "birch"
-    book.learn(rows, branch="run", agent=by_the_last_rule, online=batch == 1, batch=batch)
+    book.learn(rows, branch="run", agent=agent, online=batch == 1, batch=batch)
     assert rules(repo) == ["Send refund to alder."]
 
 

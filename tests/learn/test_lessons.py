@@ -198,7 +198,7 @@ def test_a_trace_votes_only_on_bullets_that_it_could_have_seen(repo, server, boo
 
 
 def test_a_failed_trial_is_shown_beside_one_that_passed(repo, server, book):
-    answers = iter(["oak", "alder", "alder"])
+    answers = iter(["oak", "alder", "alder", "oak"])
     server.script["generator"] = lambda _: {"final_answer": next(answers)}
     run = book.learn(tasks("refund"), branch="run", trials=2)
     assert re.search(r"(?s)Answer given: oak.*did better.*alder", server.prompts("reflector")[0])
