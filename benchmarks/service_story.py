@@ -3,11 +3,13 @@
     python benchmarks/service_story.py --model MODEL --base-url URL --picture docs/rollout.png
 
 It needs Gitea, and for the picture Chromium. One real model is both the agent and the learner. The
-tickets are made up, and a rule plays the people who rate the answers. No ticket is sent twice.
+tickets are made up, and a rule plays the people who rate the answers. Three tickets are learned
+from. The rollout draws from 24 others, and the model answers each of them once for each context.
 """
 
 import argparse
 import itertools
+import json
 import os
 import random
 import shutil
@@ -15,12 +17,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 import requests
-from openai import OpenAI
+from openai import APIError, OpenAI
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
@@ -29,9 +31,7 @@ from acegit import Live  # noqa: E402
 from tests.support.gitea_server import Gitea  # noqa: E402
 from tests.support.postgres_server import free_port  # noqa: E402
 
-INSTRUCTION = (
-    "Route the ticket to a queue: heron, lynx or otter. Answer with the queue's name only."
-)
+QUESTION = "Which queue takes this ticket: heron, lynx or otter?\nTicket: "
 TOPICS = {
     "heron": [
         "The printer is jammed",
@@ -58,23 +58,27 @@ TOPICS = {
         "Move our room booking",
     ],
 }
-ENDINGS = [
-    *("", " today", " now", " again", ", thanks", ", please help", ", urgent", " this morning"),
-    *(", sorry", " at the moment", ", any idea", ", no hurry", " here", " this week", ", cheers"),
-]
-FIRST_TICKETS = 6
+ENDINGS = ["", " today", " now", ", thanks", ", please help", ", urgent"]
+SCHEMA = {
+    "type": "object",
+    "properties": {"queue": {"type": "string", "enum": list(TOPICS)}},
+    "required": ["queue"],
+    "additionalProperties": False,
+}
+LATER_TICKETS = 24
+MOST_EPISODES = 400
 
 
-def tickets() -> Iterator[tuple[str, str]]:
-    """Yield each ticket with its right queue, one of each topic in turn."""
+def tickets() -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """Return the first tickets and the later ones, each with its right queue."""
     chance = random.Random(0)
-    by_topic = []
-    for queue, texts in TOPICS.items():
-        all_of_them = [(f"{text}{end}.", queue) for text, end in itertools.product(texts, ENDINGS)]
-        chance.shuffle(all_of_them)
-        by_topic.append(all_of_them)
-    for one_of_each in zip(*by_topic, strict=True):
-        yield from one_of_each
+    first, later = [], []
+    for queue, (text, *others) in TOPICS.items():
+        first.append((f"{text}.", queue))
+        wordings = [f"{other}{end}." for other, end in itertools.product(others, ENDINGS)]
+        chosen = chance.sample(wordings, LATER_TICKETS // len(TOPICS))
+        later += [(ticket, queue) for ticket in chosen]
+    return first, later
 
 
 def until(ask: Callable[[], object]):
@@ -91,6 +95,7 @@ class Story:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.model = OpenAI(base_url=options.base_url, api_key="none")
+        self.replies = {}
         self.began = time.monotonic()
 
     def say(self, text: object) -> None:
@@ -122,31 +127,40 @@ class Story:
         flags = (
             f"--port {self.port} --model {self.options.model} --base-url {self.options.base_url}"
         )
-        flags += " --small-model --timeout 600"
+        flags += " --small-model --timeout 600 --poll 5"
         script = ROOT / "docs/examples/start-service.sh"
         return subprocess.Popen([script, *flags.split()], cwd=self.folder)
 
     def answer(self, live: Live, ticket: str) -> tuple[str, str]:
         context = live.context(ticket)
         messages = [
-            {"role": "system", "content": f"{INSTRUCTION}\n\n{context.text}"},
-            {"role": "user", "content": ticket},
+            {"role": "system", "content": f"You route tickets. Answer in JSON.\n\n{context.text}"},
+            {"role": "user", "content": QUESTION + ticket},
         ]
-        reply = self.model.chat.completions.create(
-            model=self.options.model, messages=messages, temperature=0, max_tokens=4
-        )
+        if (context.text, ticket) not in self.replies:
+            self.replies[context.text, ticket] = self.model.chat.completions.create(
+                model=self.options.model,
+                messages=messages,
+                temperature=0,
+                max_tokens=30,
+                response_format={
+                    "type": "json_schema",
+                    "json_schema": {"name": "route", "schema": SCHEMA},
+                },
+            )
+        reply = self.replies[context.text, ticket]
         live.report(messages, reply, episode=context.episode)
-        return context.episode, reply.choices[0].message.content.strip().lower()
+        return context.episode, json.loads(reply.choices[0].message.content)["queue"]
 
     def run(self) -> None:
         until(lambda: self.get("/status"))
         agent, webhook = Live(self.url, "support"), Live(self.url, "support")
-        traffic = tickets()
+        first, later = tickets()
         answered = []
-        for ticket, queue in itertools.islice(traffic, FIRST_TICKETS):
+        for ticket, queue in first:
             episode, said = self.answer(agent, ticket)
             self.say(f"{ticket} -> {said} (right: {queue})")
-            answered.append((episode, queue, queue in said))
+            answered.append((episode, queue, said == queue))
         for episode, queue, is_right in answered:
             if not is_right:
                 webhook.feedback(episode, score=0, feedback=f"Wrong queue. It belongs to {queue}.")
@@ -156,14 +170,18 @@ class Story:
         self.shell(f"git fetch -q && acegit render --rev origin/{status['branch']}")
 
         self.shell(f"acegit rollout start {status['branch']} --share 0.5")
-        time.sleep(5)
-        for count, (ticket, queue) in enumerate(traffic, 1):
-            episode, said = self.answer(agent, ticket)
-            webhook.feedback(episode, score=queue in said)
-            if count % 12 == 0 and "running" not in self.shell("acegit rollout status").split(":"):
+        time.sleep(4)
+        for ticket, queue in random.Random(0).choices(later, k=MOST_EPISODES):
+            try:
+                episode, said = self.answer(agent, ticket)
+            except APIError as error:
+                self.say(f"The traffic ends here: {error}")
                 break
-        webhook.flush()
-        time.sleep(10)
+            webhook.feedback(episode, score=said == queue)
+            webhook.flush()
+            if self.get("/rollout")["state"] != "running":
+                break
+        time.sleep(15)
         is_better = self.shell("acegit rollout status").startswith("better")
         self.say(self.get("/status"))
         if self.options.picture:
