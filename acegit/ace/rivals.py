@@ -23,8 +23,9 @@ _NEGATIONS = frozenset(terms("no not never without unless except"))
 
 
 class Rivals:
-    def __init__(self, casebook: Casebook) -> None:
-        self._labels = {frozenset(terms(label)) for label in casebook.labels()} - {frozenset()}
+    def __init__(self, casebook: Casebook, more_answers: Collection[str] = ()) -> None:
+        labels = (*casebook.labels(), *more_answers)
+        self._labels = {frozenset(terms(label)) for label in labels} - {frozenset()}
         self._vocabulary = casebook.vocabulary()
         self._casebook = casebook
 
@@ -96,7 +97,7 @@ def without_rivals(casebook: Casebook, batch: Mapping[str, Tested]) -> dict[str,
             margins[key] = margin(evidence)
     if len(margins) < 2:
         return result
-    rivals = Rivals(casebook)
+    rivals = Rivals(casebook, [batch[key].lesson.case.right_answer for key in margins])
     kept: list[Lesson] = []
     for key in sorted(margins, key=lambda key: -margins[key]):
         lesson = batch[key].lesson
