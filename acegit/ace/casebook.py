@@ -95,9 +95,11 @@ class Casebook:
         finding = separate(own, rows)
         alike, unlike = split.alike, split.unlike
         if finding:
+            alike = [other for other in alike if finding.covers(split.features(other))]
+        if finding or not split.by_label:
             # The least alike in words, so that they have little else in common.
-            alike = [other for other in alike if finding.covers(split.features(other))][::-1]
-        elif split.by_label:
+            alike = alike[::-1]
+        else:
             # One answer may stand for several kinds of task.
             nearest = self._nearest(case)[:_NEAREST]
             alike = [other for other in alike if other.known in nearest]
@@ -109,11 +111,11 @@ class Casebook:
         return Contrast(*shown, finding, split.by_label, outvoted_by)
 
     def to_probe(self, case: Case) -> list[Sample]:
-        """Return a near task and a further one, whose runs show if a fault is this task's alone."""
+        """Return a near task and the furthest, whose runs show how widely a fault occurs."""
         if len(self.split(case).alike) >= _MOST_ALIKE - 1:
             return []
         tasks = [known.sample for known in self._nearest(case) if known.sample.output is None]
-        return tasks[1 : 2 + len(tasks) // 2 : max(1, len(tasks) // 2)][:2]
+        return [*tasks[1:2], *tasks[2:][-1:]]
 
     def for_tryout(self, case: Case, rules: str, sources: Collection[str]) -> list[Sample]:
         """Return the tasks that the Reflector was not shown, most informative first.

@@ -191,14 +191,15 @@ class Learner:
 
 
 def _is_good(evidence: Evidence) -> bool:
-    return accepts(evidence) and evidence.result == "helped"
+    """A lesson that got past its fault did its part: the next fault is for the next sample."""
+    return accepts(evidence) and evidence.result in ("helped", "got-past-fault")
 
 
 def _worth(tested: Tested) -> tuple[bool, bool, int]:
     evidence = tested.evidence
     if evidence is None:
         return False, False, 0
-    return accepts(evidence), _is_good(evidence), margin(evidence)
+    return accepts(evidence), evidence.result == "helped", margin(evidence)
 
 
 def _case_of(trials: Sequence[Trajectory]) -> Case:

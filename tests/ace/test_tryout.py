@@ -88,6 +88,7 @@ def test_feedback_that_only_echoes_another_wrong_answer_is_no_progress(repo, ser
         branch="run",
         agent=lambda context, task: "elm" if "Never" in context else "oak",
         judge=lambda task, answer, *_: (0, f"{answer} is wrong"),
+        rounds=1,
     )
     assert (rules(repo), len(server.prompts("reflector"))) == ([], 1)
 
