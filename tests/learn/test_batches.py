@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 import time
 from pathlib import Path
 
@@ -109,7 +110,11 @@ def test_a_run_that_dies_waits_for_no_call_and_loses_only_its_last_batch(repo, s
 
     server.script["curator"] = stuck
     command = [sys.executable, "-m", "acegit", *LEARN, "--batch", "2"]
-    with subprocess.Popen(command, cwd=repo.path, stderr=subprocess.PIPE, text=True) as run:
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=repo.path, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c
+    ) as run:
         assert asked.wait(120)
         run.send_signal(ending)
         assert "Traceback" not in run.communicate(timeout=60)[1]
