@@ -170,16 +170,16 @@ class Learner:
         return replace(case, contrast=self._casebook.contrast(case))
 
     def _written_for_group(self, book: Snapshot, case: Case) -> Lesson:
-        """Have the lesson written, and once more if it names what only this task has."""
-        first = self._written(book, case)
-        narrow = too_narrow(case, first.rule)
-        if not narrow or first.reflection is None:
-            return first
-        words = ", ".join(f'"{word}"' for word in narrow)
-        problem = f"It is too narrow: the other cases do not have {words}. Cover them too."
-        second = self._written(book, case, Earlier(first.reflection, problem=problem))
-        is_wider = second.rule and len(too_narrow(case, second.rule)) < len(narrow)
-        return second if is_wider else first
+        """Have the lesson written, and again while that rids it of words that only its task has."""
+        lesson = self._written(book, case)
+        while lesson.reflection and (narrow := too_narrow(case, lesson.rule)):
+            words = ", ".join(f'"{word}"' for word in narrow)
+            problem = f"It is too narrow: the other cases do not have {words}. Cover them too."
+            wider = self._written(book, case, Earlier(lesson.reflection, problem=problem))
+            if not wider.rule or len(too_narrow(case, wider.rule)) >= len(narrow):
+                break
+            lesson = wider
+        return lesson
 
     def _written(self, book: Snapshot, case: Case, earlier: Earlier | None = None) -> Lesson:
         found, notices = reflector.reflect(self._models.of("reflector"), book, case, earlier)

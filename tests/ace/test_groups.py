@@ -88,6 +88,19 @@ def test_a_rule_that_names_only_its_own_task_is_written_again(repo, server, book
     assert rules(repo) == ["Always pass --sure."]
 
 
+def test_a_narrow_rule_is_written_again_while_it_gets_wider(repo, server, book):
+    drafts = iter(["For web east, --sure.", "For east, --sure.", "Always pass --sure."])
+    server.script["reflector"] = lambda _: {"key_insight": next(drafts)}
+    names = "web east", "mail west", "shop west", "wiki west", "chat west"
+    book.learn(
+        [{"question": f"Deploy {name}."} for name in names],
+        branch="run",
+        agent=lambda context, task: task + " --sure" * ("--sure" in context),
+        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
+    )
+    assert rules(repo) == ["Always pass --sure."]
+
+
 def test_a_label_that_many_cases_contradict_teaches_nothing(repo, server, book):
     server.script["reflector"] = believes_the_label
     rows = tasks(*["refund", "login"] * 10)
