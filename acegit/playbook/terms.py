@@ -13,9 +13,10 @@ _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=...)(?:(?<![su])s|ies|ied|ed|ings?|ions?|e|es|y)$")
 _COMMON = frozenset(
-    """a about all an and any are as at be been but by can do does for from has have how i if in
-    into is it its me my of on or our s should so t than that the their them then there these they
-    this those to was we were what when which who will with you your""".split()  # noqa: SIM905
+    """a about all am an and any are as at be been but by can could did do does for from has have
+    how i if in into is it its me my of on or our s should so t than that the their them then there
+    these they this those to was we were what when where which who why will with would you
+    your""".split()  # noqa: SIM905
 )
 
 

@@ -48,7 +48,8 @@ def routing(folder: Path) -> Task:
             rows += [{"question": ask + text, "answer": queues[n % 4]} for text in texts]
     for rows in splits:
         chance.shuffle(rows)
-    return Task("", *splits, _is_label)
+    # Or a small model reasons at length about names that have no meaning.
+    return Task("No task is a sum. Give only the final answer.", *splits, _is_label)
 
 
 def returns(folder: Path) -> Task:
