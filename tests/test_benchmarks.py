@@ -92,6 +92,29 @@ def test_a_plant_among_a_hundred_is_found_for_a_fifth_of_leave_one_out(benchmark
         assert found["ablate calls"] <= 101 * 40 / 5
 
 
+def test_the_quick_playbook_is_also_scored_shrunk_and_without_ids(benchmark, server, tmp_path):
+    flags = "--team ops --confirm --window night"
+    lessons = iter(["Name the service.", f"Always pass {flags}."])
+
+    def follows(prompt):
+        service = re.findall(r"\w+-\w+", prompt)[-1]
+        return {"final_answer": f"deploy {service} {flags if flags in prompt else ''}"}
+
+    server.script["generator"] = follows
+    server.script["reflector"] = lambda _: {"key_insight": next(lessons)}
+    server.script["curator"] = lambda _: {"operations": [{"type": "ADD"}]}
+    words = ["deploy", tmp_path, tmp_path / "work", "--base-url", server.url, "--model", "m"]
+    words += ["--train", 2, "--rows", 2, "--results", tmp_path]
+    words += ["--arm=quick", "--arm=quick-shrunk", "--arm=quick-without-ids"]
+    CliRunner().invoke(benchmark("baselines").main, list(map(str, words)), catch_exceptions=False)
+    whole, shrunk, plain = json.loads(
+        (tmp_path / "deploy-2-m-validation.json").read_text()
+    ).values()
+    assert whole["right"] == shrunk["right"] == plain["right"] == 2
+    assert (whole["bullets"], shrunk["bullets"]) == (2, 1)
+    assert plain["context"] < whole["context"]
+
+
 def test_the_baselines_share_one_meter_and_resume(benchmark, server, tmp_path):
     def by_the_nearest(prompt):
         return {"final_answer": ["deny", *re.findall(r"Answer: (\w+)", prompt)][-1]}

@@ -1,6 +1,7 @@
 """The arms. Each returns the playbook to score; all use the same agent and the same judge."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ Context = Callable[[str], str]
 _TIMEOUT = 7200
 # GEPA scores each accepted prompt on all of these, so more would spend its budget on that.
 _GEPA_VALIDATION = 16
+_ID_AND_COUNTERS = "[{{ bullet.id }}] helpful={{ bullet.helpful }} harmful={{ bullet.harmful }} ::"
 
 
 @dataclass
@@ -235,11 +237,34 @@ def with_examples(bench: Bench, name: str, **options: object) -> Snapshot:
     return acegit(bench, name, **options)
 
 
+def shrunk(bench: Bench, name: str) -> Snapshot:
+    """The playbook of the arm `quick`, after `shrink` on the validation rows."""
+    quick(bench, "quick")
+    shutil.rmtree(bench.folder / name, ignore_errors=True)
+    shutil.copytree(bench.folder / "quick", bench.folder / name)
+    book = bench.playbook(name)
+    result = book.shrink(bench.task.validation, **bench.keywords(name) | {"budget": None})
+    if result.branch:
+        book.merge(result.branch)
+    return bench.read(name)
+
+
+def without_ids(bench: Bench, name: str) -> Snapshot:
+    """The playbook of the arm `quick`, shown without ids and counters."""
+    book = quick(bench, "quick")
+    text = book.templates["context.j2"].replace(_ID_AND_COUNTERS, "-")
+    return replace(book, commit="", templates={**book.templates, "context.j2": text})
+
+
+quick = partial(acegit, quick=True)
+
 ARMS = {
     "empty": empty,
     "written-rules": lambda bench, _: bench.holding(bench.task.rules),
     "nearest": nearest,
-    "quick": partial(acegit, quick=True),
+    "quick": quick,
+    "quick-shrunk": shrunk,
+    "quick-without-ids": without_ids,
     "acegit": acegit,
     "acegit-examples": with_examples,
     "gepa": gepa,

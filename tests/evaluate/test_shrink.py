@@ -1,7 +1,5 @@
 import json
 import re
-from importlib import import_module
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -128,18 +126,3 @@ def test_the_search_finds_pairs_and_one_of_two_twins_through_noise(seed):
     assert {one, other, alone} <= needs.kept
     assert len({twin, double} & needs.kept) == 1
     assert len(needs.kept) <= 6
-
-
-def test_the_real_model_benchmark_compares_three_arms_and_resumes(repo, server, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    server.script["generator"] = obedient()
-    add_all(repo, "Send fraud to cedar.", "Never joke.", "Spell names right.")
-    data = write_data(repo)
-    arguments = repo.path, data, data, repo.path.parent / "out"
-    results = import_module("shrink_model").measure(*arguments, model="scripted")
-    whole, shrunk, plain = results.values()
-    assert whole["score"] == shrunk["score"] == plain["score"] == 1
-    assert max(shrunk["tokens"], plain["tokens"]) < whole["tokens"] / 2
-    paid = len(server.requests)
-    assert import_module("shrink_model").measure(*arguments, model="scripted") == results
-    assert len(server.requests) == paid
