@@ -8,6 +8,7 @@ from acegit.data.sample import Trajectory
 from acegit.playbook.terms import terms
 
 _LONGEST_ERROR = 300
+_JOINED_WORDS = re.compile(r"(-{0,2})([^\W_]+(?:[-_=:][^\W_]+)+)")
 
 
 def has_new_fault(attempt: Trajectory, earlier: Sequence[Trajectory]) -> bool:
@@ -19,6 +20,17 @@ def got_past_fault(rule: str, old: Trajectory, new: Trajectory) -> bool:
     """Whether the rule speaks of the old attempt's fault, and the new attempt is rid of it."""
     gone = _fault(old) - _fault(new)
     return not gone.isdisjoint(terms(rule))
+
+
+def misquoted(rule: str, done: Trajectory) -> list[str]:
+    """Return what the judge and the tools said that the rule repeats with other punctuation."""
+    told = "\n".join([done.feedback or "", *sides_of(done.attempt.steps).tools])
+    found = []
+    for start, name in _JOINED_WORDS.findall(rule):
+        pattern = r"[\W_]{1,3}".join(re.findall(r"[^\W_]+", name))
+        if name not in told and (quote := re.search(start + pattern, told)):
+            found.append(quote[0])
+    return found
 
 
 def complaint(done: Trajectory, task: str) -> frozenset[str]:

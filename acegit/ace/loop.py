@@ -9,6 +9,7 @@ from acegit.ace.acceptance import accepts, margin
 from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, Tested, changes, new_texts
 from acegit.ace.casebook import Casebook
 from acegit.ace.examples import Examples, is_kept
+from acegit.ace.faults import misquoted
 from acegit.ace.finding_text import too_narrow
 from acegit.ace.group import Group
 from acegit.ace.privacy import Privacy
@@ -133,7 +134,10 @@ class Learner:
             _, evidence, answer = candidates[-1]
             if not (evidence and lesson.reflection) or _is_good(evidence):
                 break
-            earlier = Earlier(lesson.reflection, answer, f"It was tried. {evidence}")
+            problem = f"It was tried. {evidence}"
+            for quote in misquoted(lesson.rule, case.trajectory):
+                problem += f' The agent was told "{quote}", in just this spelling.'
+            earlier = Earlier(lesson.reflection, answer, problem)
             rewritten = self._written(book, case, earlier)
             if rewritten.rule in ("", lesson.rule):
                 break

@@ -81,6 +81,21 @@ def test_a_lesson_that_gets_past_its_fault_is_kept_though_the_next_fails(repo, s
     assert first_evidence(repo) == Evidence("got-past-fault")
 
 
+def test_a_lesson_that_misquotes_its_error_is_shown_the_spelling(repo, server, book):
+    def reflector(prompt):
+        flag = "--team ops" if 'was told "--team ops"' in prompt else "--team-ops"
+        return {"key_insight": f"Always pass {flag}."}
+
+    server.script["reflector"] = reflector
+    book.learn(
+        ROWS[:1],
+        branch="run",
+        agent=lambda context, task: " ".join(["deploy", *re.findall(r"pass (.*)\.", context)]),
+        judge=lambda task, answer, *_: ("--team ops" in answer, "Error: it needs --team ops"),
+    )
+    assert rules(repo) == ["Always pass --team ops."]
+
+
 def test_feedback_that_only_echoes_another_wrong_answer_is_no_progress(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "Never answer oak."}
     book.learn(
