@@ -107,9 +107,8 @@ def test_the_quick_playbook_is_also_scored_shrunk_and_without_ids(benchmark, ser
     words += ["--train", 2, "--rows", 2, "--results", tmp_path]
     words += ["--arm=quick", "--arm=quick-shrunk", "--arm=quick-without-ids"]
     CliRunner().invoke(benchmark("baselines").main, list(map(str, words)), catch_exceptions=False)
-    whole, shrunk, plain = json.loads(
-        (tmp_path / "deploy-2-m-validation.json").read_text()
-    ).values()
+    table = json.loads((tmp_path / "deploy-2-m-validation.json").read_text())
+    whole, shrunk, plain = table.values()
     assert whole["right"] == shrunk["right"] == plain["right"] == 2
     assert (whole["bullets"], shrunk["bullets"]) == (2, 1)
     assert plain["context"] < whole["context"]
