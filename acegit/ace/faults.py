@@ -8,7 +8,7 @@ from acegit.data.sample import Trajectory
 from acegit.playbook.terms import terms
 
 _LONGEST_ERROR = 300
-_JOINED_WORDS = re.compile(r"(-{0,2})([^\W_]+(?:[-_=:][^\W_]+)+)")
+_JOINED_WORDS = re.compile(r"(?<![^\W_])[^\W_]+(?:[-_=:][^\W_]+)+")
 
 
 def has_new_fault(attempt: Trajectory, earlier: Sequence[Trajectory]) -> bool:
@@ -22,15 +22,19 @@ def got_past_fault(rule: str, old: Trajectory, new: Trajectory) -> bool:
     return not gone.isdisjoint(terms(rule))
 
 
-def misquoted(rule: str, done: Trajectory) -> list[str]:
-    """Return what the judge and the tools said that the rule repeats with other punctuation."""
+def spelled_as_told(rule: str, done: Trajectory) -> str:
+    """Give the rule's names the punctuation that they have in the feedback and the tools' words.
+
+    A model may write "--log-level" for "--log level". The rule may also be right, and the error
+    only echo the agent, so the result is a candidate to test.
+    """
     told = "\n".join([done.feedback or "", *sides_of(done.attempt.steps).tools])
-    found = []
-    for start, name in _JOINED_WORDS.findall(rule):
-        pattern = r"[\W_]{1,3}".join(re.findall(r"[^\W_]+", name))
-        if name not in told and (quote := re.search(start + pattern, told)):
-            found.append(quote[0])
-    return found
+
+    def as_told(name: re.Match[str]) -> str:
+        quote = re.search(r"[\W_]{1,3}".join(re.findall(r"[^\W_]+", name[0])), told)
+        return quote[0] if quote and name[0] not in told else name[0]
+
+    return _JOINED_WORDS.sub(as_told, rule)
 
 
 def complaint(done: Trajectory, task: str) -> frozenset[str]:

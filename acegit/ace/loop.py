@@ -9,7 +9,7 @@ from acegit.ace.acceptance import accepts, margin
 from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, Tested, changes, new_texts
 from acegit.ace.casebook import Casebook
 from acegit.ace.examples import Examples, is_kept
-from acegit.ace.faults import misquoted
+from acegit.ace.faults import spelled_as_told
 from acegit.ace.finding_text import too_narrow
 from acegit.ace.group import Group
 from acegit.ace.privacy import Privacy
@@ -134,11 +134,12 @@ class Learner:
             _, evidence, answer = candidates[-1]
             if not (evidence and lesson.reflection) or _is_good(evidence):
                 break
-            problem = f"It was tried. {evidence}"
-            for quote in misquoted(lesson.rule, case.trajectory):
-                problem += f' The agent was told "{quote}", in just this spelling.'
-            earlier = Earlier(lesson.reflection, answer, problem)
-            rewritten = self._written(book, case, earlier)
+            respelled = spelled_as_told(lesson.rule, case.trajectory)
+            if respelled == lesson.rule:
+                earlier = Earlier(lesson.reflection, answer, f"It was tried. {evidence}")
+                rewritten = self._written(book, case, earlier)
+            else:
+                rewritten = Lesson(case, replace(lesson.reflection, key_insight=respelled))
             if rewritten.rule in ("", lesson.rule):
                 break
             lesson = self.curate(book, replace(rewritten, pending=lesson.pending))

@@ -81,19 +81,23 @@ def test_a_lesson_that_gets_past_its_fault_is_kept_though_the_next_fails(repo, s
     assert first_evidence(repo) == Evidence("got-past-fault")
 
 
-def test_a_lesson_that_misquotes_its_error_is_shown_the_spelling(repo, server, book):
-    def reflector(prompt):
-        flag = "--team ops" if 'was told "--team ops"' in prompt else "--team-ops"
-        return {"key_insight": f"Always pass {flag}."}
-
-    server.script["reflector"] = reflector
+@pytest.mark.parametrize(
+    ("written", "error", "right"),
+    [
+        ("--team-ops", "it needs --team ops", "--team ops"),
+        ("--team_ops", "it needs --team=ops", "--team=ops"),
+        ("--dry-run", "there is no --dry_run", "--dry-run"),
+    ],
+)
+def test_a_name_is_kept_in_the_spelling_that_works(repo, server, book, written, error, right):
+    server.script["reflector"] = lambda _: {"key_insight": f"Always pass {written}."}
     book.learn(
         ROWS[:1],
         branch="run",
         agent=lambda context, task: " ".join(["deploy", *re.findall(r"pass (.*)\.", context)]),
-        judge=lambda task, answer, *_: ("--team ops" in answer, "Error: it needs --team ops"),
+        judge=lambda task, answer, *_: (right in answer, f"Error: {error}"),
     )
-    assert rules(repo) == ["Always pass --team ops."]
+    assert rules(repo) == [f"Always pass {right}."]
 
 
 def test_feedback_that_only_echoes_another_wrong_answer_is_no_progress(repo, server, book):
