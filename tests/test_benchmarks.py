@@ -92,20 +92,20 @@ def test_a_plant_among_a_hundred_is_found_for_a_fifth_of_leave_one_out(benchmark
         assert found["ablate calls"] <= 101 * 40 / 5
 
 
-def test_the_quick_playbook_is_also_scored_shrunk_and_without_ids(benchmark, server, tmp_path):
+def test_the_learned_playbook_is_also_scored_shrunk_and_without_ids(benchmark, server, tmp_path):
     flags = "--team ops --confirm --window night"
-    lessons = iter(["Name the service.", f"Always pass {flags}."])
 
     def follows(prompt):
         service = re.findall(r"\w+-\w+", prompt)[-1]
         return {"final_answer": f"deploy {service} {flags if flags in prompt else ''}"}
 
+    lessons = [{"type": "ADD"}, {"type": "ADD", "content": "Be brief."}]
     server.script["generator"] = follows
-    server.script["reflector"] = lambda _: {"key_insight": next(lessons)}
-    server.script["curator"] = lambda _: {"operations": [{"type": "ADD"}]}
+    server.script["reflector"] = lambda _: {"key_insight": f"Always pass {flags}."}
+    server.script["curator"] = lambda _: {"operations": lessons}
     words = ["deploy", tmp_path, tmp_path / "work", "--base-url", server.url, "--model", "m"]
     words += ["--train", 2, "--rows", 2, "--results", tmp_path]
-    words += ["--arm=quick", "--arm=quick-shrunk", "--arm=quick-without-ids"]
+    words += ["--arm=acegit", "--arm=acegit-shrunk", "--arm=acegit-without-ids"]
     CliRunner().invoke(benchmark("baselines").main, list(map(str, words)), catch_exceptions=False)
     table = json.loads((tmp_path / "deploy-2-m-validation.json").read_text())
     whole, shrunk, plain = table.values()

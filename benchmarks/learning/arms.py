@@ -238,10 +238,10 @@ def with_examples(bench: Bench, name: str, **options: object) -> Snapshot:
 
 
 def shrunk(bench: Bench, name: str) -> Snapshot:
-    """The playbook of the arm `quick`, after `shrink` on the validation rows."""
-    quick(bench, "quick")
+    """The playbook of the arm `acegit`, after `shrink` on the validation rows."""
+    acegit(bench, "acegit")
     shutil.rmtree(bench.folder / name, ignore_errors=True)
-    shutil.copytree(bench.folder / "quick", bench.folder / name)
+    shutil.copytree(bench.folder / "acegit", bench.folder / name)
     book = bench.playbook(name)
     result = book.shrink(bench.task.validation, **bench.keywords(name) | {"budget": None})
     if result.branch:
@@ -250,22 +250,20 @@ def shrunk(bench: Bench, name: str) -> Snapshot:
 
 
 def without_ids(bench: Bench, name: str) -> Snapshot:
-    """The playbook of the arm `quick`, shown without ids and counters."""
-    book = quick(bench, "quick")
+    """The playbook of the arm `acegit`, shown without ids and counters."""
+    book = acegit(bench, "acegit")
     text = book.templates["context.j2"].replace(_ID_AND_COUNTERS, "-")
     return replace(book, commit="", templates={**book.templates, "context.j2": text})
 
-
-quick = partial(acegit, quick=True)
 
 ARMS = {
     "empty": empty,
     "written-rules": lambda bench, _: bench.holding(bench.task.rules),
     "nearest": nearest,
-    "quick": quick,
-    "quick-shrunk": shrunk,
-    "quick-without-ids": without_ids,
+    "quick": partial(acegit, quick=True),
     "acegit": acegit,
+    "acegit-shrunk": shrunk,
+    "acegit-without-ids": without_ids,
     "acegit-examples": with_examples,
     "gepa": gepa,
     "ace-framework": ace_framework,
