@@ -139,7 +139,7 @@ def test_a_useless_lesson_on_the_way_to_the_solution_is_not_kept(repo, server, b
 
 
 def test_a_lesson_that_names_the_fault_but_leaves_it_is_no_progress(repo, server, book):
-    server.script["reflector"] = lambda _: {"key_insight": "Always pass --team-ops."}
+    server.script["reflector"] = lambda _: {"key_insight": "Always pass --team dev."}
     book.learn(ROWS[:1], branch="run", **harness("steps", FLAGS[:2]))
     assert rules(repo) == []
 
