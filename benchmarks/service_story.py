@@ -28,6 +28,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
 from acegit import Live  # noqa: E402
+from acegit.ace.schemas import one_of, record  # noqa: E402
 from tests.support.gitea_server import Gitea  # noqa: E402
 from tests.support.postgres_server import free_port  # noqa: E402
 
@@ -59,12 +60,7 @@ TOPICS = {
     ],
 }
 ENDINGS = ["", " today", " now", ", thanks", ", please help", ", urgent"]
-SCHEMA = {
-    "type": "object",
-    "properties": {"queue": {"type": "string", "enum": list(TOPICS)}},
-    "required": ["queue"],
-    "additionalProperties": False,
-}
+SCHEMA = record(queue=one_of(*TOPICS))
 LATER_TICKETS = 24
 MOST_EPISODES = 400
 
