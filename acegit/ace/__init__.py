@@ -8,6 +8,7 @@ testing     gathers a lesson's `Evidence`: `own_task`, then `tryout` or `agreeme
 rivals      finds the bullet that a lesson contradicts or repeats
 acceptance  decides from the evidence whether a lesson is kept
 votes       decides which bullets a sample votes on
+lone        stops writing lessons that add nothing to the solved tasks
 examples, privacy                   what a lesson may store of its sample
 profile, standard, small            what differs between a usual and a small model
 

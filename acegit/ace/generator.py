@@ -39,7 +39,7 @@ def _generate(
         smaller = max(1, count_tokens(shown.text(book)) - excess - 1)
         shown = choose(book, sample.input, smaller, but_own=True)
         asked = messages(shown)
-    request = Request("generator", asked, profile.generator_schema(book), trial)
+    request = Request("generator", asked, profile.generator_schema(book, sample), trial)
     attempt = ask(model, book, request, read_attempt)
     # A model may wrap an id in other words.
     named = (*attempt.bullet_ids, *cited_ids(" ".join(attempt.bullet_ids), book.bullets))

@@ -9,9 +9,9 @@ from acegit.ace.acceptance import accepts, margin
 from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, Tested, changes, new_texts
 from acegit.ace.casebook import Casebook
 from acegit.ace.examples import Examples, is_kept
-from acegit.ace.faults import spelled_as_told
 from acegit.ace.finding_text import too_narrow
 from acegit.ace.group import Group
+from acegit.ace.lone import LoneLessons
 from acegit.ace.privacy import Privacy
 from acegit.ace.rivals import without_rivals
 from acegit.ace.testing import Tester
@@ -72,6 +72,7 @@ class Learner:
         self._casebook = Casebook(() if quick else ahead, self._examples.instruction)
         self._attempts = Attempts(runner, self._casebook)
         self._tester = Tester(self._attempts, self._casebook)
+        self._lone = LoneLessons(self._examples)
 
     def generate(self, book: Snapshot, sample: Sample) -> Case:
         """Do the task with the playbook, or read what a trace recorded."""
@@ -89,7 +90,7 @@ class Learner:
         if case.solved:
             return Lesson(case)
         case = self._beside_others(book, case)
-        if case.contrast.outvoted_by:
+        if case.contrast.outvoted_by or self._lone.passes_over(book, case):
             return Lesson(case)
         lesson = self._written_for_group(book, case)
         # Where no run can find fault with a lesson, further rounds only read it again.
@@ -128,18 +129,13 @@ class Learner:
             return self.curate(book, self._written_for_group(book, later))
 
         candidates = [self._tester.test(book, lesson, next_lesson, kept_solved=kept_solved)]
-        # A lone task that is kept with its answer is not worth a second candidate.
-        rounds = self._rounds or (1 if kept_solved and not case.contrast.finding else 2)
+        rounds = self._rounds or (1 if self._lone.is_lone(book, case) else 2)
         while self._can_run(case) and len(candidates) < rounds:
             _, evidence, answer = candidates[-1]
             if not (evidence and lesson.reflection) or _is_good(evidence):
                 break
-            respelled = spelled_as_told(lesson.rule, case.trajectory)
-            if respelled == lesson.rule:
-                earlier = Earlier(lesson.reflection, answer, f"It was tried. {evidence}")
-                rewritten = self._written(book, case, earlier)
-            else:
-                rewritten = Lesson(case, replace(lesson.reflection, key_insight=respelled))
+            earlier = Earlier(lesson.reflection, answer, f"It was tried. {evidence}")
+            rewritten = self._written(book, case, earlier)
             if rewritten.rule in ("", lesson.rule):
                 break
             lesson = self.curate(book, replace(rewritten, pending=lesson.pending))
@@ -154,6 +150,7 @@ class Learner:
         if outvoted_by:
             evidence = Evidence("outvoted", disagree=outvoted_by.inside_in_group)
             return proposal.without_changes(evidence, f"Nothing is learned. {evidence}")
+        self._lone.note(book, case, evidence)
         solved = None if self._quick else self._examples.solved(book, case)
         if solved and is_kept(book, solved):
             solved = None

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from acegit.ace.case import Lesson, Tested, changes, rules_of
 from acegit.ace.examples import copies_task, gives_result_away
-from acegit.ace.faults import got_past_fault, has_new_fault
+from acegit.ace.faults import got_past_fault, has_new_fault, spelled_as_told
 from acegit.ace.trial import Attempts, score_of, with_lesson
 from acegit.data.sample import Trajectory
-from acegit.playbook.delta import Reflection, Vote
+from acegit.playbook.delta import Add, Reflection, Update, Vote
 from acegit.playbook.evidence import Evidence, Result
 from acegit.playbook.snapshot import Snapshot
 
@@ -61,24 +61,56 @@ def _retry(
 
     A tool often names one fault at a time, so that no single lesson raises the score.
     """
-    sample = first.case.sample
     retries: list[Retry] = []
-    lessons, earlier = [first], [first.case.trajectory]
-    trial = with_lesson(book, first)
-    while True:
-        again = attempts.run(trial, sample)
+    lesson, earlier = first, [first.case.trajectory]
+    while retry := _with_one_more(attempts, book, retries, lesson, earlier):
+        retries.append(retry)
+        is_better = score_of(retry.after) > score_of(earlier[0])
+        if is_better or len(retries) == _MOST_LESSONS or not has_new_fault(retry.after, earlier):
+            break
+        earlier.append(retry.after)
+        lessons = [one.lesson for one in retries]
+        trial = with_lesson(book, _together(lessons))
+        lesson = next_lesson(trial, retry.after)
+        if with_lesson(book, _together([*lessons, lesson])).bullets == trial.bullets:
+            break
+    return retries
+
+
+def _with_one_more(
+    attempts: Attempts,
+    book: Snapshot,
+    retries: Sequence[Retry],
+    lesson: Lesson,
+    earlier: Sequence[Trajectory],
+) -> Retry | None:
+    """Try the lesson's wordings until one changes the outcome. None if a reply cannot be used."""
+    retry = None
+    for wording in _wordings(lesson, earlier[-1]):
+        trial = with_lesson(book, _together([*(one.lesson for one in retries), wording]))
+        again = attempts.run(trial, earlier[0].sample)
         if again is None:
-            return retries
-        retries.append(Retry(lessons[-1], earlier[-1], again))
-        is_better = score_of(again) > score_of(earlier[0])
-        if is_better or len(lessons) == _MOST_LESSONS or not has_new_fault(again, earlier):
-            return retries
-        earlier.append(again)
-        lessons.append(next_lesson(trial, again))
-        longer = with_lesson(book, _together(lessons))
-        if longer.bullets == trial.bullets:
-            return retries
-        trial = longer
+            break
+        retry = Retry(wording, earlier[-1], again)
+        if score_of(again) > score_of(earlier[0]) or has_new_fault(again, earlier):
+            break
+    return retry
+
+
+def _wordings(lesson: Lesson, failed: Trajectory) -> list[Lesson]:
+    """Return the lesson, and if that differs, the lesson with its names spelled as in the error."""
+    delta, found = lesson.delta, lesson.delta.reflection
+    operations = []
+    for op in delta.operations:
+        if isinstance(op, Add | Update):
+            op = replace(op, content=spelled_as_told(op.content, failed))
+        operations.append(op)
+    if tuple(operations) == delta.operations:
+        return [lesson]
+    if found:
+        found = replace(found, key_insight=spelled_as_told(found.key_insight, failed))
+    delta = replace(delta, operations=tuple(operations), reflection=found)
+    return [lesson, replace(lesson, delta=delta)]
 
 
 def _needed(attempts: Attempts, book: Snapshot, retries: Sequence[Retry]) -> list[Lesson]:

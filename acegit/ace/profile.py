@@ -22,7 +22,7 @@ class Profile(Protocol):
     longest_lesson: int | None
     """The length at which its schema cuts a lesson off."""
 
-    def generator_schema(self, book: Snapshot) -> Schema: ...
+    def generator_schema(self, book: Snapshot, sample: Sample) -> Schema: ...
 
     def followed(
         self, book: Snapshot, shown: Sequence[Entry], sample: Sample, attempt: Attempt

@@ -44,9 +44,12 @@ class SmallProfile:
     usual_window = 8_192
     longest_lesson: int | None = _LONGEST_LESSON
 
-    def generator_schema(self, book: Snapshot) -> Schema:
+    def generator_schema(self, book: Snapshot, sample: Sample) -> Schema:
         if is_custom(book, "generator_small.j2"):
             return attempt_schema(reasoning=TEXT)
+        if not any(map(str.isdigit, sample.input)):
+            # Left the choice, it writes at length about tasks that have nothing to calculate.
+            return record(final_answer=TEXT)
         # Two forms, because llama.cpp puts a key that is not required after all the others.
         with_working = record(working=_up_to(600), final_answer=TEXT)
         return {"anyOf": [record(final_answer=TEXT), with_working]}

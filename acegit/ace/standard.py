@@ -25,7 +25,7 @@ class StandardProfile:
     usual_window = 48_000
     longest_lesson: int | None = None
 
-    def generator_schema(self, book: Snapshot) -> Schema:
+    def generator_schema(self, book: Snapshot, sample: Sample) -> Schema:
         return attempt_schema(**explanation(book, "generator.j2"))
 
     def followed(

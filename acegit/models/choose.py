@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from acegit.errors import ModelError, Refusal
@@ -27,7 +27,7 @@ class Models:
         by_role: dict[str, Model],
         *,
         hosted: bool = False,
-        small: bool | None = None,
+        small: Sequence[str] | None = None,
         settings: Mapping[str, ModelSettings] | None = None,
     ) -> None:
         self.hosted = hosted
@@ -38,10 +38,11 @@ class Models:
         self.limit = SpendLimit()
         self.cache: ReplyCache | None = None
         self._lock = threading.Lock()
-        self._by_role = {
-            role: _RoleModel(model, self, small, (settings or {}).get(role, ModelSettings()))
-            for role, model in by_role.items()
-        }
+        self._by_role = {}
+        for role, model in by_role.items():
+            is_small = model.small if small is None else role in small
+            own_settings = (settings or {}).get(role, ModelSettings())
+            self._by_role[role] = _RoleModel(model, self, is_small, own_settings)
 
     @classmethod
     def choose(
@@ -65,10 +66,13 @@ class Models:
             if (name, endpoint) not in made:
                 made[name, endpoint] = _model(name, endpoint, choice.timeout)
             by_role[role] = made[name, endpoint]
+        small = settings.small
+        if choice.small is not None:
+            small = ROLES if choice.small else ()
         return cls(
             by_role,
             hosted=all(end and end.url.lower().startswith("https://") for _, end in made),
-            small=settings.small if choice.small is None else choice.small,
+            small=small,
             settings={role: choice.settings_for(role, settings) for role in ROLES},
         )
 
@@ -89,13 +93,11 @@ class Models:
 class _RoleModel:
     """A model with one role's settings, behind the run's limit, reply cache and totals."""
 
-    def __init__(
-        self, model: Model, models: Models, small: bool | None, settings: ModelSettings
-    ) -> None:
+    def __init__(self, model: Model, models: Models, small: bool, settings: ModelSettings) -> None:
         self._model = model
         self._models = models
         self._settings = settings
-        self.small = model.small if small is None else small
+        self.small = small
         self.embedded = model.embedded
 
     @property

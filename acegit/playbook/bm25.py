@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from acegit.playbook.terms import terms
 
@@ -24,9 +24,13 @@ class WordIndex:
 
     def relevance(self, query: str) -> list[float]:
         """Return a score for each text, which is 0 if it shares no word with the query."""
-        scores = [0.0] * self._count
         # Without the cache: a server sees endless queries, and should not keep them.
-        for word in dict.fromkeys(terms.__wrapped__(query)):
+        return self.relevance_of(terms.__wrapped__(query))
+
+    def relevance_of(self, words: Iterable[str]) -> list[float]:
+        """The same, for a query that is already taken apart as the texts were."""
+        scores = [0.0] * self._count
+        for word in dict.fromkeys(words):
             holders = self._holders.get(word, ())
             rarity = math.log(1 + (self._count - len(holders) + 0.5) / (len(holders) + 0.5))
             for place, weight in holders:

@@ -77,6 +77,17 @@ def read_model_settings(models: Node) -> dict[str, ModelSettings]:
     return settings
 
 
+def read_small_roles(node: Node) -> tuple[str, ...]:
+    """Read `small_model`: true or false for every role, or a list of roles."""
+    if not isinstance(node.value, list):
+        return ROLES if node.flag() else ()
+    for item in node.items():
+        if item.text() not in ROLES:
+            found = one_line(item.text(), 40)
+            raise item.error(f'`small_model` lists {", ".join(ROLES)}, not "{found}"')
+    return tuple(item.text() for item in node.items())
+
+
 def _fields_by_role(models: Node) -> dict[str, dict[str, Node]]:
     """Spell out the short forms: a bare name is a `model`, and a bare setting is a default."""
     if isinstance(models.value, str):

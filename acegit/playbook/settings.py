@@ -1,14 +1,19 @@
 """The schema of `playbook.yaml`. Each setting is one field, with its key, reader and default."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
 from acegit.playbook.bullet import Votes
 from acegit.playbook.export_settings import Export, read_exports
-from acegit.playbook.model_settings import ModelSettings, read_model_names, read_model_settings
+from acegit.playbook.model_settings import (
+    ModelSettings,
+    read_model_names,
+    read_model_settings,
+    read_small_roles,
+)
 from acegit.playbook.visible import visible
 from acegit.playbook.yaml_reader import Node
 from acegit.text import is_id, one_line
@@ -118,8 +123,8 @@ class Settings:
     """The column that names a row's scope, where no option does."""
     allow: frozenset[str] = _setting("redact.allow", _allowed_kinds, frozenset())
     """The kinds of personal data that learned text may keep."""
-    small: bool | None = _setting("small_model", Node.flag, None)
-    """Whether the models get short prompts. None means only the embedded model."""
+    small: Sequence[str] | None = _setting("small_model", read_small_roles, None)
+    """The roles that get short prompts. None means those of the embedded model."""
     withhold: float = _setting("production.withhold", _withheld_share, 0.0)
     """The share of episodes that go without each unpinned bullet, so that its effect shows."""
     exports: tuple[Export, ...] = _setting("exports", read_exports, ())

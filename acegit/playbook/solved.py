@@ -7,15 +7,14 @@ merge without a conflict, and undoing the delta takes the task away.
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from heapq import nlargest
+from itertools import islice
 from weakref import WeakKeyDictionary
 
-from acegit.playbook.bm25 import WordIndex
 from acegit.playbook.delta import Solved
 from acegit.playbook.ledger import Record
+from acegit.playbook.nearness import Nearness
 from acegit.playbook.rewrite import same_words
 from acegit.playbook.snapshot import Snapshot
-from acegit.playbook.terms import terms
 from acegit.playbook.visible import visible
 
 
@@ -28,8 +27,8 @@ class _Index:
         self.leads = sorted({task.lead for task in self.tasks} - {""})
 
     @cached_property
-    def words(self) -> WordIndex:
-        return WordIndex([terms(task.task) for task in self.tasks])
+    def nearness(self) -> Nearness:
+        return Nearness(self.tasks)
 
 
 _INDEXES: "WeakKeyDictionary[Snapshot, _Index]" = WeakKeyDictionary()
@@ -50,10 +49,10 @@ def nearest_solved(book: Snapshot, task: str, most: int, *, but_own: bool = Fals
     index = _index(book)
     # The instruction that every task starts with says nothing about which is nearest.
     own_part = next((task.partition(lead)[2] for lead in index.leads if lead in task), task).strip()
-    scores = index.words.relevance(own_part)
     own = stored_words(book, own_part) if but_own else None
-    places = [n for n, one in enumerate(index.tasks) if not own or one.task.split() != own]
-    return [index.tasks[n] for n in nlargest(most, places, key=lambda n: (scores[n], n))]
+    ranked = index.nearness.ranked(own_part) if own_part else reversed(range(len(index.tasks)))
+    others = (index.tasks[n] for n in ranked if not own or index.tasks[n].task.split() != own)
+    return list(islice(others, most))
 
 
 def stored_words(book: Snapshot, text: str) -> list[str]:

@@ -20,6 +20,7 @@ from acegit.evaluate.tasks import TaskOptions
 from acegit.playbook.bm25 import WordIndex
 from acegit.playbook.bullet import Bullet
 from acegit.playbook.context import choose
+from acegit.playbook.select import best_matches
 from acegit.playbook.snapshot import Snapshot
 from acegit.playbook.terms import terms
 from acegit.store.git.command import Git
@@ -34,7 +35,21 @@ Context = Callable[[str], str]
 _TIMEOUT = 7200
 # GEPA scores each accepted prompt on all of these, so more would spend its budget on that.
 _GEPA_VALIDATION = 16
+_AT_AN_ERROR = 2
 _ID_AND_COUNTERS = "[{{ bullet.id }}] helpful={{ bullet.helpful }} harmful={{ bullet.harmful }} ::"
+
+
+@dataclass
+class AtError:
+    """An arm whose agent starts with no context, and is shown lessons after a tool's error."""
+
+    book: Snapshot
+
+    def __call__(self, task: str) -> str:
+        return ""
+
+    def lessons(self, error: str) -> str:
+        return "\n".join(entry.content for entry in best_matches(self.book, error)[:_AT_AN_ERROR])
 
 
 @dataclass
@@ -52,6 +67,8 @@ class Bench:
     budget: int
     """The most tokens of context, in every arm."""
     most_examples: int
+    teacher: str
+    """A stronger model, to write the lessons."""
 
     def client(self, account: str) -> openai.OpenAI:
         return openai.OpenAI(base_url=self.meter.url(account), api_key="none", timeout=_TIMEOUT)
@@ -81,7 +98,10 @@ class Bench:
         return replace(book, commit="", bullets=bullets, templates={**book.templates, **plain})
 
     def score(self, account: str, arm: Snapshot | Context, rows: Rows) -> Evaluation:
-        tasks = TaskOptions.build(self.keywords(account), folder=self.folder)
+        keywords = self.keywords(account)
+        if isinstance(arm, AtError):
+            keywords["agent"] = self.task.agent(self.client(account), self.model, arm.lessons)
+        tasks = TaskOptions.build(keywords, folder=self.folder)
         samples = tasks.samples(rows)
         book = self.holding("") if callable(arm) else arm
         harness = tasks.harness(Store.open(self.folder / "empty", None), book, samples)
@@ -108,7 +128,7 @@ def acegit(bench: Bench, name: str, **options: object) -> Snapshot:
         texts = *step.added.values(), *step.updated.values(), *step.notices
         print(name, step.source, step.score, *texts, step.error or "", flush=True)
 
-    book, keywords = bench.playbook(name), {"batch": 1, **options, **bench.keywords(name)}
+    book, keywords = bench.playbook(name), {"batch": 1, **bench.keywords(name), **options}
     run = book.learn(bench.task.train, branch="run", on_step=show, **keywords)
     if run.best_commit:
         book.merge(run.best_commit)
@@ -226,15 +246,26 @@ def _told(outcome) -> str:
     return " ".join(filter(None, [verdict, outcome.feedback, outcome.error, label]))
 
 
-def with_examples(bench: Bench, name: str, **options: object) -> Snapshot:
+def with_examples(bench: Bench, name: str) -> Snapshot:
     """acegit with `learn: {examples: true}`, which stores tasks with their right answers."""
+    _create_with(bench, name, "learn:\n  examples: true\n")
+    return acegit(bench, name)
+
+
+def taught(bench: Bench, name: str) -> Snapshot:
+    """acegit with the teacher as Reflector and Curator, on the standard prompts."""
+    _create_with(bench, name, "small_model: [generator]\n" if bench.small else "\n")
+    roles = {"reflector_model": bench.teacher, "curator_model": bench.teacher}
+    return acegit(bench, name, small_model=None, **roles)
+
+
+def _create_with(bench: Bench, name: str, settings: str) -> None:
     folder = bench.folder / name
     if not folder.exists():
         bench.playbook(name)
-        settings = folder / "playbooks" / "bench" / "playbook.yaml"
-        settings.write_text(settings.read_text() + "learn:\n  examples: true\n")
-        subprocess.run(["git", "commit", "-qam", "Store whole examples"], cwd=folder, check=True)
-    return acegit(bench, name, **options)
+        file = folder / "playbooks" / "bench" / "playbook.yaml"
+        file.write_text(file.read_text() + settings)
+        subprocess.run(["git", "commit", "-qam", "Change the settings"], cwd=folder, check=True)
 
 
 def shrunk(bench: Bench, name: str) -> Snapshot:
@@ -264,6 +295,8 @@ ARMS = {
     "acegit": acegit,
     "acegit-shrunk": shrunk,
     "acegit-without-ids": without_ids,
+    "acegit-at-error": lambda bench, _: AtError(acegit(bench, "acegit")),
+    "acegit-taught": taught,
     "acegit-examples": with_examples,
     "gepa": gepa,
     "ace-framework": ace_framework,

@@ -18,9 +18,10 @@ _TIMEOUT = 7200
 
 
 class Meter:
-    def __init__(self, upstream: str, journal: Path, key: str, *, force_tools: bool) -> None:
+    def __init__(self, servers: dict, journal: Path, key: str, *, force_tools: bool) -> None:
+        """`servers` has the address of each model."""
         self._force_tools = force_tools
-        self._upstream, self._journal, self._key = upstream.rstrip("/"), journal, key
+        self._servers, self._journal, self._key = servers, journal, key
         self._lock = threading.Lock()
         self._replies: dict[str, dict] = {}
         self._accounts: dict[str, set[str]] = {}
@@ -63,7 +64,8 @@ class Meter:
             forced = self._force_tools and json.loads(body).get("tool_choice") == "required"
             if forced:
                 body = json.dumps(as_json_request(json.loads(body))).encode()
-            request = urllib.request.Request(f"{self._upstream}/chat/completions", body, headers)
+            server = self._servers[json.loads(body)["model"]].rstrip("/")
+            request = urllib.request.Request(f"{server}/chat/completions", body, headers)
             try:
                 with urllib.request.urlopen(request, timeout=_TIMEOUT) as response:
                     reply = as_tool_reply(json.load(response)) if forced else json.load(response)

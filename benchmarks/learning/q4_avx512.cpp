@@ -1,4 +1,4 @@
-// Faster four-bit matrix products for llama.cpp, on processors with AVX-512 and no VNNI.
+// Faster four-bit matrix products for llama.cpp, on processors with AVX-512.
 // They round as llama.cpp's own do, so they change the time of a run and not its result.
 //
 //     g++ -O3 -march=native -shared -fPIC q4_avx512.cpp -o q4.so
@@ -15,6 +15,24 @@ template <int N> struct Rows { uint16_t scale[N]; int8_t values[32 * N]; };
 
 // 32 values of one row. `offset` undoes the 8 that makes each weight unsigned.
 struct Row { int32_t values[8]; float scale; int32_t offset; };
+
+static inline __m512i dot_products(const __m512i *weights, const Row &row) {
+#ifdef __AVX512VNNI__
+    __m512i dot = _mm512_set1_epi32(row.offset);
+    for (int i = 0; i < 8; i++)
+        dot = _mm512_dpbusd_epi32(dot, weights[i], _mm512_set1_epi32(row.values[i]));
+    return dot;
+#else
+    // 16 products of at most 15 * 127 fit in 16 bits.
+    __m512i dot = _mm512_setzero_si512();
+    for (int i = 0; i < 8; i++) {
+        __m512i values = _mm512_set1_epi32(row.values[i]);
+        dot = _mm512_add_epi16(dot, _mm512_maddubs_epi16(weights[i], values));
+    }
+    dot = _mm512_madd_epi16(dot, _mm512_set1_epi16(1));
+    return _mm512_add_epi32(dot, _mm512_set1_epi32(row.offset));
+#endif
+}
 
 // Multiply 16 columns by N rows.
 template <int N>
@@ -42,14 +60,7 @@ static void tile(int blocks, const Columns *left, const Columns *right, const Ro
 #pragma GCC unroll 16
         for (int n = 0; n < N; n++) {
             const Row &row = rows[n * blocks + block];
-            // 16 products of at most 15 * 127 fit in 16 bits.
-            __m512i dot = _mm512_setzero_si512();
-            for (int i = 0; i < 8; i++) {
-                __m512i values = _mm512_set1_epi32(row.values[i]);
-                dot = _mm512_add_epi16(dot, _mm512_maddubs_epi16(weights[i], values));
-            }
-            dot = _mm512_madd_epi16(dot, _mm512_set1_epi16(1));
-            dot = _mm512_add_epi32(dot, _mm512_set1_epi32(row.offset));
+            __m512i dot = dot_products(weights, row);
             sums[n] = _mm512_fmadd_ps(_mm512_cvtepi32_ps(dot), scales * row.scale, sums[n]);
         }
     }

@@ -329,8 +329,16 @@ def test_a_small_model_is_taken_to_follow_the_bullet_on_its_tasks_subject(about,
     model = Replies({"working": "1 + 1 = 2", "final_answer": "south"}, small=True)
     attempt = generate(model, book, TASK)
     assert (attempt.bullet_ids, attempt.reasoning) == (used, "1 + 1 = 2")
-    forms = [[*form["properties"]] for form in model.asked[0].schema["anyOf"]]
+
+
+def test_a_small_model_may_show_its_working_only_where_the_task_has_a_number():
+    model = Replies(ANSWER, ANSWER, small=True)
+    for task in ("What is 12 times 7?", "My printer jams."):
+        generate(model, playbook(), replace(TASK, input=task))
+    with_number, without = (request.schema for request in model.asked)
+    forms = [[*form["properties"]] for form in with_number["anyOf"]]
     assert forms == [["final_answer"], ["working", "final_answer"]]
+    assert without == with_number["anyOf"][0]
 
 
 def test_a_playbooks_own_short_generator_prompt_may_still_reason_and_cite():

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from acegit.errors import CallError, ModelError
+from acegit.errors import CallError, InputError, ModelError
 from acegit.models.base import Message, Request
 from acegit.playbook.model_settings import ROLES, ModelSettings
 from acegit.playbook.settings import Settings
@@ -41,6 +41,21 @@ def test_flags_outrank_the_playbook_which_outranks_the_environment(server, monke
     assert names() == ["env", "written", "env", "env"]
     assert names(model="flag", judge="wise") == ["flag", "flag", "flag", "wise"]
     assert names(generator="local:a/b")[:2] == ["local:a/b", "written"]
+
+
+def test_the_playbook_can_name_the_roles_that_are_small(repo, server):
+    def small_roles(**flags):
+        models = choose(repo.store.read().settings, **flags)
+        return [role for role in ROLES if models.of(role).small]
+
+    repo.write("playbooks/demo/playbook.yaml", "small_model: [generator, judge]\n")
+    repo.commit()
+    assert small_roles() == ["generator", "judge"]
+    assert (small_roles(small=True), small_roles(small=False)) == (list(ROLES), [])
+    repo.write("playbooks/demo/playbook.yaml", "small_model:\n- generator\n- teacher\n")
+    repo.commit()
+    with pytest.raises(InputError, match=r'playbook.yaml:3.*lists generator.*not "teacher"'):
+        small_roles()
 
 
 def test_a_model_name_without_a_server_says_what_to_set():

@@ -86,3 +86,39 @@ def test_a_worker_on_another_machine_gets_them_too(repo, book):
     sent = pickle.loads(pickle.dumps(_portable(repo.store.read()).ledger))
     worker = replace(repo.store.read(), ledger=sent)
     assert choose(worker, "a rug").text(worker) == book.render(query="a rug")
+
+
+def test_a_task_that_asks_the_same_is_nearer_than_one_that_names_the_same(book):
+    asked = [
+        ("rivers", "Utah"),
+        ("rivers", "Iowa"),
+        ("towns", "Massachusetts"),
+        ("lakes", "Maine"),
+    ]
+    tables = {"rivers": "flow", "towns": "city", "lakes": "pond"}
+    rows = [
+        {"question": f"{kind} in {state}", "answer": f"FROM {tables[kind]} WHERE s = '{state}'"}
+        for kind, state in asked
+    ]
+    book.merge(book.learn(rows).branch)
+    *further, nearest = answers(book.render(query="rivers in Massachusetts"))
+    assert nearest == "FROM flow WHERE s = 'Iowa'"
+    assert further[0] == "FROM flow WHERE s = 'Utah'"
+
+
+@pytest.mark.parametrize(("helps", "reflections"), [(False, 6), (True, 10)])
+def test_lessons_for_single_failures_stop_when_they_do_not_pay(server, book, helps, reflections):
+    rows = [{"question": f"topic{n}", "answer": f"desk{n}"} for n in range(10)]
+
+    def reflector(prompt):
+        number = re.findall(r"topic(\d)", prompt)[-1]
+        return {"key_insight": f"Send topic{number} to desk{number}."}
+
+    def agent(context, task):
+        told = re.search(rf"Send {task} to (\w+)", context)
+        return told[1] if told and helps else "none"
+
+    server.script.update(reflector=reflector, curator=lambda _: {"operations": [{"type": "ADD"}]})
+    book.merge(book.learn(rows, agent=agent, batch=1).branch)
+    assert len(server.prompts("reflector")) == reflections
+    assert (len(answers(book.render())), len(book.bullets())) == (10, 10 if helps else 0)
