@@ -50,6 +50,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--split", type=click.Choice(["validation", "test"]), default="validation")
 @click.option("--arm", "arms", multiple=True, required=True, type=click.Choice(list(ARMS)))
 @click.option("--concurrency", default=4)
+@click.option("--batch", default=1, help="The samples that acegit learns from at a time.")
 @click.option("--peer-budget", default=3.0, help="A peer's most tokens, as a multiple of acegit's.")
 @click.option("--budget", default=1000, help="The most tokens of context, in every arm.")
 @click.option("--examples", default=20, help="The most examples that the arm `nearest` shows.")
@@ -68,6 +69,7 @@ def main(
     split,
     arms,
     concurrency,
+    batch,
     peer_budget,
     budget,
     examples,
@@ -95,6 +97,7 @@ def main(
         model,
         small_model,
         concurrency,
+        batch,
         table,
         peer_budget,
         budget,

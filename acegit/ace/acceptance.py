@@ -42,7 +42,7 @@ def is_clear(evidence: Evidence) -> bool:
 
     That takes more than one standard error of a sign test over the cases that changed.
     """
-    if not (evidence.fixed or evidence.broken):
+    if not (evidence.fixed or _losses(evidence)):
         return True
     return abs(margin(evidence)) > sqrt(_gains(evidence) + _losses(evidence))
 

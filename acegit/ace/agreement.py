@@ -1,10 +1,13 @@
-"""Where tasks cannot be run, count the recorded cases that agree and disagree with a lesson."""
+"""Find the known cases that a lesson speaks of, without running any.
+
+Where tasks cannot be run, the count of those that agree and disagree is the lesson's evidence.
+"""
 
 from acegit.ace.case import Case
 from acegit.ace.casebook import Casebook
 from acegit.ace.features import words_of
 from acegit.ace.finding_text import states
-from acegit.ace.known import Other, actions_of
+from acegit.ace.known import Known, Other, actions_of
 from acegit.playbook.evidence import Evidence
 from acegit.text import normalise
 
@@ -18,8 +21,7 @@ def count_agreement(casebook: Casebook, case: Case, rules: str) -> Evidence:
     split, finding = casebook.split(case), case.contrast.finding
     if finding and not states(rules, finding):
         finding = None
-    subject = set(words_of(rules)).intersection(casebook.vocabulary())
-    subject.difference_update(words_of(case.right_answer))
+    subject = _subject(casebook, case, rules)
     own_actions = normalise(actions_of(case.trajectory))
 
     def is_covered(other: Other) -> bool:
@@ -37,8 +39,29 @@ def count_agreement(casebook: Casebook, case: Case, rules: str) -> Evidence:
         return split.by_label or (one_went_well and did_the_same(other))
 
     against = list(filter(contradicts, split.unlike))
-    if not finding and any(character.isdigit() for character in rules):
-        # It may set a limit, and words cannot tell on which side of it a case is.
+    if not finding and _may_set_a_limit(rules):
         against = []
     agree, disagree = sum(map(is_covered, split.alike)), sum(map(is_covered, against))
     return Evidence("counted", agree=agree, disagree=disagree)
+
+
+def tasks_spoken_of(casebook: Casebook, case: Case, rules: str) -> set[Known]:
+    """Return the labelled tasks that the rules speak of, whatever their labels are."""
+    finding, subject = case.contrast.finding, _subject(casebook, case, rules)
+    if finding and case.contrast.by_label and states(rules, finding):
+        found = [known for known in casebook.having(set()) if finding.covers(known.task_features)]
+    elif subject and not _may_set_a_limit(rules):
+        found = casebook.having(subject)
+    else:
+        found = []
+    return {known for known in found if known.label}
+
+
+def _subject(casebook: Casebook, case: Case, rules: str) -> set[str]:
+    """Return the rules' words that tasks have too, without those of the answer."""
+    return (set(words_of(rules)) & casebook.vocabulary()) - set(words_of(case.right_answer))
+
+
+def _may_set_a_limit(rules: str) -> bool:
+    """Words cannot tell on which side of a limit a case is."""
+    return any(character.isdigit() for character in rules)

@@ -117,11 +117,13 @@ class Casebook:
         tasks = [known.sample for known in self._nearest(case) if known.sample.output is None]
         return [*tasks[1:2], *tasks[2:][-1:]]
 
-    def for_tryout(self, case: Case, rules: str, sources: Collection[str]) -> list[Sample]:
+    def for_tryout(
+        self, case: Case, rules: str, spoken_of: Collection[Known], sources: Collection[str]
+    ) -> list[Sample]:
         """Return the tasks that the Reflector was not shown, most informative first.
 
-        Cases of the group take turns with the others. Of those, the `sources` of a bullet that
-        the lesson changes come first, and then the nearest.
+        Two kinds take turns. One is the cases `spoken_of` by the rules, whatever their labels, and
+        then the group. Of the others, the `sources` of a bullet that the lesson changes come first.
         """
         contrast, split = case.contrast, self.split(case)
         shown = {other.known for other in (*contrast.alike, *contrast.unlike)}
@@ -130,7 +132,9 @@ class Casebook:
         tasks = [
             k for k in self._nearest(case, rules) if k.sample.output is None and k not in shown
         ]
+        group.update(spoken_of)
         inside = [known for known in tasks if known in group]
+        inside.sort(key=lambda known: known not in spoken_of)
         outside = [known for known in tasks if known not in group]
         outside.sort(key=lambda known: source_of(known.sample) not in sources)
         return [known.sample for known in chain(*zip_longest(inside, outside)) if known]

@@ -67,6 +67,9 @@ class Examples:
             return ""
         if asked.strip(". ").lower() == THIS_TASK:
             asked = _solved_task(case) if book.settings.examples == "whole" else ""
+        elif asked.rstrip().endswith(("(", "[", "{")):
+            # A quotation mark in it ended the reply's string too early.
+            return ""
         return asked if len(asked) <= _LONGEST_EXAMPLE else ""
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from acegit.ace.transcript import TROUBLE, sides_of
+from acegit.ace.transcript import errors_of, sides_of
 from acegit.data.sample import Trajectory
 from acegit.playbook.terms import terms
 
@@ -43,8 +43,7 @@ def complaint(done: Trajectory, task: str) -> frozenset[str]:
     if done.sample.label is not None:
         words = set(terms(done.sample.label)).difference(terms(answer))
         return frozenset(words.difference(terms(task)))
-    sides = sides_of(done.attempt.steps or answer)
-    errors = [text[:_LONGEST_ERROR] for text in sides.tools if TROUBLE.search(text)]
+    errors = [told[:_LONGEST_ERROR] for _, told in errors_of(done.attempt.steps or answer)]
     told = (done.feedback or "").replace(answer, "")
     words = set(terms("\n".join([told, *errors]))).difference(terms(task))
     return frozenset(word for word in words if not word.isdigit())

@@ -11,7 +11,7 @@ from acegit.ace.known import Other, actions_of
 from acegit.ace.profile import profile_for
 from acegit.ace.prompt import ask, prompt, within_window
 from acegit.ace.replies import read_reflection
-from acegit.ace.transcript import TROUBLE, abridge, fit_steps, sides_of
+from acegit.ace.transcript import abridge, errors_of, fit_steps
 from acegit.errors import InputError
 from acegit.models.base import Model, Request
 from acegit.playbook.delta import Reflection
@@ -21,6 +21,8 @@ from acegit.text import shorten
 _FEWEST_WORDS = 4
 _MOST_WORDS = 300
 _MOST_DIFFERENCES = 3
+_MOST_ERRORS = 3
+_LONGEST_ERROR = 240
 _TRANSCRIPTS = {"steps": "trace", "answer": "trace", "better": "other trial"}
 
 
@@ -50,6 +52,10 @@ def _reflect(
         "bullets": bullets,
         "cited": bool(used) or not bullets,
         "differences": _differences(attempt.answer, case.sample.label or ""),
+        "errors": [
+            (abridge(step, _LONGEST_ERROR), abridge(told, _LONGEST_ERROR))
+            for step, told in errors_of(attempt.steps)[:_MOST_ERRORS]
+        ],
         "earlier": earlier and earlier.reflection,
         "retried": earlier and earlier.answer and shorten(earlier.answer, 1000),
         "problem": earlier and earlier.problem,
@@ -118,7 +124,7 @@ def _beside(other: Other, window: int) -> dict[str, str]:
     sample, done, room = other.known.sample, other.done, window // 32
     feedback = ""
     if done and sample.label is None:
-        errors = filter(TROUBLE.search, sides_of(done.attempt.steps or done.attempt.answer).tools)
+        errors = [told for _, told in errors_of(done.attempt.steps or done.attempt.answer)]
         feedback = "\n".join(filter(None, [*errors, done.feedback]))
     return {
         "task": abridge(other.known.task, room),

@@ -37,7 +37,10 @@ class Rivals:
         rule = operations[0].content
         # A scope may hold an exception to what it inherits.
         entries = [e for e in book.entries if e.id not in book.inherited or book.binds(e.id)]
-        return next((e for e in entries if self.is_rival(case, rule, e.content)), None)
+        rivals = [entry for entry in entries if self.is_rival(case, rule, entry.content)]
+        # One that contradicts it goes before one that agrees.
+        right = set(terms(case.right_answer))
+        return min(rivals, key=lambda entry: right.issubset(terms(entry.content)), default=None)
 
     def is_rival(self, case: Case, rule: str, other: str) -> bool:
         """Whether `other` repeats the rule, or gives another answer under the same condition."""

@@ -22,6 +22,7 @@ from acegit.ace.schemas import (
     one_of,
     record,
 )
+from acegit.ace.transcript import errors_of
 from acegit.data.sample import Attempt, Sample
 from acegit.models.base import Schema
 from acegit.playbook.bullet import Entry
@@ -36,6 +37,7 @@ _LONGEST_LESSON = 320
 _LONGEST_EXAMPLE = 700
 _SUSPECT_CHARACTERS = 600
 _MOST_COMPARED = 200
+_MOST_KEY_WORDS = 100
 _FEW = 3
 
 
@@ -73,11 +75,9 @@ class SmallProfile:
         return shown.suspects(book, case, _SUSPECT_CHARACTERS)
 
     def reflector_schema(self, book: Snapshot, case: Case, ids: Sequence[str]) -> Schema:
-        # Nothing reads these notes. Having written them, the model gives a more exact rule.
-        notes = ["tools", "never_used"] if case.trajectory.attempt.steps else ["key_words"]
         cause = CAUSE if case.sample.label is None else one_of("found")
         return record(
-            **{name: _up_to(80) for name in notes},
+            **_notes(case, is_shown_bullets=bool(ids)),
             reasoning=_up_to(400),
             cause=cause,
             key_insight=_up_to(_LONGEST_LESSON),
@@ -107,6 +107,19 @@ class SmallProfile:
             return None
         schema = _curator_schema(sections, known, editable, may_skip=bool(rejected))
         return CuratorChoices([*editable, *known], rejected, schema)
+
+
+def _notes(case: Case, *, is_shown_bullets: bool) -> dict[str, Schema]:
+    """Nothing reads these keys. Having written them, the model gives a more exact rule."""
+    steps, note = case.trajectory.attempt.steps, _up_to(80)
+    if steps:
+        return {"demanded": note} if errors_of(steps) else {"tools": note, "never_used": note}
+    words = dict.fromkeys(re.findall(r"[^\W_]+", case.own_part))
+    if is_shown_bullets and not case.contrast.finding and 0 < len(words) <= _MOST_KEY_WORDS:
+        # Or it takes a bullet's key words for the task's, and gives that bullet another answer.
+        word = f"({'|'.join(words)})"
+        note = {"type": "string", "pattern": f"^{word}([ -]{word}){{0,3}}$"}
+    return {"key_words": note}
 
 
 def _example_schema(book: Snapshot, case: Case) -> Schema:

@@ -42,6 +42,18 @@ def sides_of(transcript: str) -> Sides:
     return sides
 
 
+def errors_of(transcript: str) -> list[tuple[str, str]]:
+    """Return each distinct error of a tool, after the agent's step that met it."""
+    errors: dict[str, str] = {}
+    last_step = ""
+    for step in _STEP_START.split(transcript):
+        sides = sides_of(step)
+        for told in filter(TROUBLE.search, sides.tools):
+            errors.setdefault(told, last_step)
+        last_step = next(iter([*sides.calls, *sides.agent]), last_step)
+    return [(step, told) for told, step in errors.items()]
+
+
 def fit_steps(transcript: str, width: int) -> str:
     """Cut the longest steps first, so that every step stays while there is room for a line each."""
     if len(transcript) <= width:

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from acegit.ace.acceptance import accepts, is_clear
+from acegit.ace.agreement import tasks_spoken_of
 from acegit.ace.case import Lesson, changes, rules_of
 from acegit.ace.casebook import Casebook
 from acegit.ace.features import words_of
 from acegit.ace.trial import Attempts, placebos, score_of, with_lesson
-from acegit.data.sample import Sample, source_of
+from acegit.data.sample import Sample, Trajectory, source_of
 from acegit.playbook.delta import targets
 from acegit.playbook.evidence import Evidence
 from acegit.playbook.snapshot import Snapshot
+from acegit.text import normalise
 
 _CASES_AT_A_TIME = 4
 _MOST_CASES = 12
@@ -26,7 +28,10 @@ class Tryout:
         self._trial = with_lesson(book, lesson)
         changed = [i for op in changes(lesson.delta) for i in targets(op)]
         sources = {source for bullet_id in changed for source in book.sources(bullet_id)}
-        self._others = casebook.for_tryout(lesson.case, rules_of(lesson), sources)[:_MOST_CASES]
+        case, rules = lesson.case, rules_of(lesson)
+        named = tasks_spoken_of(casebook, case, rules)
+        self._spoken_of = {known.sample.digest for known in named}
+        self._others = casebook.for_tryout(case, rules, named, sources)[:_MOST_CASES]
         self._broken: list[tuple[Sample, float]] = []
         """Each with its score without the lesson."""
         self._failing: list[Sample] = []
@@ -46,11 +51,13 @@ class Tryout:
         return evidence
 
     def _with(self, samples: Sequence[Sample], evidence: Evidence) -> Evidence:
-        for sample in samples:
-            without = self._attempts.recall_or_run(self._book, sample)
+        # One playbook after the other, so that a server's prompt cache holds.
+        usual = [self._attempts.recall_or_run(self._book, sample) for sample in samples]
+        for sample, without in zip(samples, usual, strict=True):
             if without is None or without.score is None:
                 continue
-            before, after = without.score, score_of(self._attempts.run(self._trial, sample))
+            tried = self._attempts.run(self._trial, sample)
+            before, after = without.score, score_of(tried)
             if before < 1:
                 self._failing.append(sample)
             if after < before:
@@ -60,8 +67,18 @@ class Tryout:
                 fixed=evidence.fixed + (after > before),
                 passing=evidence.passing + (before > 0),
                 broken=tuple(source_of(broken) for broken, _ in self._broken),
+                disagree=evidence.disagree + (before == after == 0 and self._misleads(tried)),
             )
         return evidence
+
+    def _misleads(self, tried: Trajectory | None) -> bool:
+        """Whether a case that the lesson speaks of gets the lesson's answer, which is wrong for it.
+
+        Without this, a false rule would pass for as long as its cases fail in any event.
+        """
+        if tried is None or tried.sample.digest not in self._spoken_of:
+            return False
+        return normalise(tried.attempt.answer) == normalise(self._lesson.case.right_answer)
 
     def _is_named(self, other: Sample) -> bool:
         """Whether the rules have a word that their own task and this one share."""

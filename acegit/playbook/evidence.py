@@ -53,7 +53,10 @@ class Evidence(NamedTuple):
     """How many score without the lessons, and the sources of those that lose."""
     agree: int = 0
     disagree: int = 0
-    """For a trace, the other recorded cases that bear the lessons out, and those that do not."""
+    """For a trace, the other recorded cases that bear the lessons out, and those that do not.
+
+    For a task, `disagree` counts the failing cases that the lessons lead to a wrong answer.
+    """
     solved_suffices: bool = False
     """Its task is kept with its answer, and of the cases that the lessons name, it fixes none."""
     overturns: int = 0
@@ -67,6 +70,8 @@ class Evidence(NamedTuple):
         if self.passing:
             sources = f" ({', '.join(self.broken)})" if self.broken else ""
             others.append(f"breaks {len(self.broken)} of {self.passing}{sources}")
+        if self.disagree and self.result not in ("counted", "outvoted"):
+            others.append(f"misleads {self.disagree}")
         if others:
             sentences.append(f"On other cases it {', '.join(others)}.")
         if self.solved_suffices:

@@ -60,6 +60,7 @@ class Bench:
     model: str
     small: bool
     concurrency: int
+    batch: int
     table: dict
     """The arms that are finished."""
     peer_budget: float
@@ -128,7 +129,7 @@ def acegit(bench: Bench, name: str, **options: object) -> Snapshot:
         texts = *step.added.values(), *step.updated.values(), *step.notices
         print(name, step.source, step.score, *texts, step.error or "", flush=True)
 
-    book, keywords = bench.playbook(name), {"batch": 1, **bench.keywords(name), **options}
+    book, keywords = bench.playbook(name), {"batch": bench.batch, **bench.keywords(name), **options}
     run = book.learn(bench.task.train, branch="run", on_step=show, **keywords)
     if run.best_commit:
         book.merge(run.best_commit)

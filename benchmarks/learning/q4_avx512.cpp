@@ -1,36 +1,38 @@
 // Faster four-bit matrix products for llama.cpp, on processors with AVX-512.
 // They round as llama.cpp's own do, so they change the time of a run and not its result.
-//
-//     g++ -O3 -march=native -shared -fPIC q4_avx512.cpp -o q4.so
-//     LD_PRELOAD=./q4.so llama-server ...
+// attention_avx512.cpp says how to build and load both files.
 #include <immintrin.h>
 
 #include <cstdint>
-#include <cstring>
 #include <vector>
 
-// 32 values of each of 8 columns, and 32 values of each of N rows. Both interleave by 8 bytes.
+// 32 values of each of 8 columns, and 32 values of each of 4 rows. Both interleave by 8 bytes.
 struct Columns { uint16_t scale[8]; uint8_t nibbles[128]; };
-template <int N> struct Rows { uint16_t scale[N]; int8_t values[32 * N]; };
+struct Rows { uint16_t scale[4]; int8_t values[128]; };
+
+constexpr int MOST_ROWS = 8, ROWS_AT_ONCE = 32;
 
 // 32 values of one row. `offset` undoes the 8 that makes each weight unsigned.
 struct Row { int32_t values[8]; float scale; int32_t offset; };
 
-static inline __m512i dot_products(const __m512i *weights, const Row &row) {
+template <int N> static inline void dot_products(const __m512i *weights, const Row *rows, __m512i *dots) {
 #ifdef __AVX512VNNI__
-    __m512i dot = _mm512_set1_epi32(row.offset);
-    for (int i = 0; i < 8; i++)
-        dot = _mm512_dpbusd_epi32(dot, weights[i], _mm512_set1_epi32(row.values[i]));
-    return dot;
+    for (int n = 0; n < N; n++) dots[n] = _mm512_set1_epi32(rows[n].offset);
+#pragma GCC unroll 64
+    for (int i = 0; i < 8 * N; i++)
+        asm("vpdpbusd %2%{1to16%}, %1, %0"
+            : "+v"(dots[i % N]) : "v"(weights[i / N]), "m"(rows[i % N].values[i / N]));
 #else
-    // 16 products of at most 15 * 127 fit in 16 bits.
-    __m512i dot = _mm512_setzero_si512();
-    for (int i = 0; i < 8; i++) {
-        __m512i values = _mm512_set1_epi32(row.values[i]);
-        dot = _mm512_add_epi16(dot, _mm512_maddubs_epi16(weights[i], values));
+    for (int n = 0; n < N; n++) {
+        // 16 products of at most 15 * 127 fit in 16 bits.
+        __m512i dot = _mm512_setzero_si512();
+        for (int i = 0; i < 8; i++) {
+            __m512i values = _mm512_set1_epi32(rows[n].values[i]);
+            dot = _mm512_add_epi16(dot, _mm512_maddubs_epi16(weights[i], values));
+        }
+        dot = _mm512_madd_epi16(dot, _mm512_set1_epi16(1));
+        dots[n] = _mm512_add_epi32(dot, _mm512_set1_epi32(rows[n].offset));
     }
-    dot = _mm512_madd_epi16(dot, _mm512_set1_epi16(1));
-    return _mm512_add_epi32(dot, _mm512_set1_epi32(row.offset));
 #endif
 }
 
@@ -57,54 +59,46 @@ static void tile(int blocks, const Columns *left, const Columns *right, const Ro
         }
         __m512 scales = _mm512_cvtph_ps(_mm256_loadu2_m128i(
             (const __m128i *)right[block].scale, (const __m128i *)left[block].scale));
-#pragma GCC unroll 16
-        for (int n = 0; n < N; n++) {
-            const Row &row = rows[n * blocks + block];
-            __m512i dot = dot_products(weights, row);
-            sums[n] = _mm512_fmadd_ps(_mm512_cvtepi32_ps(dot), scales * row.scale, sums[n]);
-        }
+        const Row *some = rows + block * MOST_ROWS;
+        __m512i dots[N];
+        dot_products<N>(weights, some, dots);
+#pragma GCC unroll 8
+        for (int n = 0; n < N; n++)
+            sums[n] = _mm512_fmadd_ps(_mm512_cvtepi32_ps(dots[n]), scales * some[n].scale, sums[n]);
     }
     for (int n = 0; n < N; n++) _mm512_mask_storeu_ps(out + n * stride, stored, sums[n]);
 }
 
-template <int N>
-static void multiply(int size, float *out, size_t stride, const Columns *columns,
-                     const Rows<N> *packed, int row_count, int column_count) {
-    const int blocks = size / 32, most_rows = 32;
-    thread_local std::vector<Row> rows;
-    rows.resize(most_rows * blocks);
-    for (int first = 0; first < row_count; first += most_rows) {
-        const int count = std::min(most_rows, row_count - first);
-        for (int n = 0; n < count; n++) {
-            for (int block = 0; block < blocks; block++) {
-                const Rows<N> &from = packed[(first + n) / N * blocks + block];
-                Row &row = rows[n * blocks + block];
-                for (int i = 0; i < 4; i++)
-                    memcpy(row.values + 2 * i, from.values + 8 * (i * N + n % N), 8);
-                row.scale = _cvtsh_ss(from.scale[n % N]);
-                row.offset = 0;
-                for (int i = 0; i < 32; i++) row.offset -= 8 * ((const int8_t *)row.values)[i];
-            }
-        }
-        for (int column = 0; column < column_count; column += 16) {
-            const bool is_whole = column + 16 <= column_count;
-            const Columns *left = columns + column / 8 * blocks, *right = left + is_whole * blocks;
-            for (int n = 0; n < count;) {
-                const int step = count - n >= 8 ? 8 : N;
-                (step == 8 ? tile<8> : tile<N>)(blocks, left, right, &rows[n * blocks],
-                    out + (first + n) * stride + column, stride, is_whole ? 0xffff : 0xff);
-                n += step;
-            }
-        }
+static void unpack(const Rows &from, Row *rows) {
+    const __m512i front = _mm512_loadu_si512(from.values), back = _mm512_loadu_si512(from.values + 64);
+    for (int n = 0; n < 4; n++) {
+        const __m512i places = _mm512_set_epi64(0, 0, 0, 0, 12 + n, 8 + n, 4 + n, n);
+        const __m256i values = _mm512_castsi512_si256(_mm512_permutex2var_epi64(front, places, back));
+        _mm256_storeu_si256((__m256i *)rows[n].values, values);
+        const __m256i sums = _mm256_sad_epu8(values ^ _mm256_set1_epi8(char(128)), __m256i{});
+        rows[n].offset = -8 * (sums[0] + sums[1] + sums[2] + sums[3] - 32 * 128);
+        rows[n].scale = _cvtsh_ss(from.scale[n]);
     }
 }
 
 extern "C" void ggml_gemm_q4_0_8x8_q8_0(int size, float *out, size_t stride, const Columns *columns,
-                                        const Rows<4> *rows, int row_count, int column_count) {
-    multiply(size, out, stride, columns, rows, row_count, column_count);
-}
-
-extern "C" void ggml_gemv_q4_0_8x8_q8_0(int size, float *out, size_t stride, const Columns *columns,
-                                        const Rows<1> *rows, int row_count, int column_count) {
-    multiply(size, out, stride, columns, rows, row_count, column_count);
+                                        const Rows *packed, int row_count, int column_count) {
+    const int blocks = size / 32;
+    thread_local std::vector<Row> room;
+    room.resize(std::max<size_t>(room.size(), ROWS_AT_ONCE * blocks));
+    Row *rows = room.data();
+    for (int first = 0; first < row_count; first += ROWS_AT_ONCE) {
+        const int count = std::min(ROWS_AT_ONCE, row_count - first);
+        for (int n = 0; n < count; n += 4)
+            for (int block = 0; block < blocks; block++)
+                unpack(packed[(first + n) / 4 * blocks + block],
+                       rows + (n / MOST_ROWS * blocks + block) * MOST_ROWS + n % MOST_ROWS);
+        for (int column = 0; column < column_count; column += 16) {
+            const bool is_whole = column + 16 <= column_count;
+            const Columns *left = columns + column / 8 * blocks, *right = left + is_whole * blocks;
+            for (int n = 0; n < count; n += MOST_ROWS)
+                (count - n >= 8 ? tile<8> : tile<4>)(blocks, left, right, rows + n * blocks,
+                    out + (first + n) * stride + column, stride, is_whole ? 0xffff : 0xff);
+        }
+    }
 }

@@ -2,6 +2,8 @@
 
 The engine starts only with the doors locked and the brake pedal fully pressed. No tool's
 description says so. A turn is right if it leaves the car in the same state as BFCL's own calls do.
+Unlike in BFCL, the second call that the car refuses ends the turn. Otherwise the errors lead an
+agent through, and written rules gain nothing.
 """
 
 import ast
@@ -91,8 +93,9 @@ class _Driver:
         system = f"{self._system}\n{context}".strip()
         messages = [{"role": "system", "content": system}, {"role": "user", "content": task}]
         log = list(messages)
-        # A call that twice gave the same result is a loop, which ends the turn.
-        while len(usage) < _MOST_STEPS and len(results) - len(set(results)) < 2:
+        refusals = 0
+        # The same call with the same result is a loop, which ends the turn.
+        while len(usage) < _MOST_STEPS and refusals < 2 and len(results) == len(set(results)):
             reply = self._client.chat.completions.create(
                 model=self._model, messages=messages, temperature=0, response_format=self._form
             )
@@ -108,6 +111,7 @@ class _Driver:
             function = {"name": call["tool"], "arguments": json.dumps(call["arguments"])}
             log.append({"role": "assistant", "tool_calls": [{"function": function}]})
             log.append({"role": "tool", "content": told})
+            refusals += "error" in result
             if "error" in result and self._after_error:
                 told += f"\n{self._after_error(result['error'])}"
             messages.append({"role": "assistant", "content": json.dumps(call)})

@@ -110,6 +110,15 @@ def test_a_label_that_many_cases_contradict_teaches_nothing(repo, server, book):
     assert "9 cases like this one have another answer" in evidence(repo)[0]
 
 
+def test_a_false_rule_is_left_out_though_its_cases_fail_without_it_too(repo, server, book):
+    server.script["reflector"] = believes_the_label
+    rows = tasks(*["refund", "login"] * 6)
+    rows[0]["answer"] = "birch"
+    book.learn(rows, branch="run", agent=by_the_last_rule, batch=1)
+    assert rules(repo) == ["Send login to birch.", "Send refund to alder."]
+    assert re.match(r"Not proven: it helped its own task.* misleads \d", evidence(repo)[0])
+
+
 @pytest.mark.parametrize("batch", [1, 4])
 def test_two_rules_that_contradict_each_other_do_not_both_stay(repo, server, book, batch):
     def in_other_words(prompt):

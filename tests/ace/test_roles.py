@@ -1,6 +1,7 @@
 """The three roles, with replies that the test writes: plumbing, not learning."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -339,6 +340,24 @@ def test_a_small_model_may_show_its_working_only_where_the_task_has_a_number():
     forms = [[*form["properties"]] for form in with_number["anyOf"]]
     assert forms == [["final_answer"], ["working", "final_answer"]]
     assert without == with_number["anyOf"][0]
+
+
+def test_a_small_reflector_is_pointed_at_each_error_once():
+    refused = "tool call: start()\ntool result: Error: the door is open\n"
+    steps = f"{refused}tool call: look()\ntool result: fine\n{refused}assistant: No."
+    model = Replies({"key_insight": ""}, small=True)
+    reflect(model, playbook(), Case(Trajectory(TASK, Attempt("No.", steps=steps), 0)))
+    [request] = model.asked
+    pointed_at = re.findall("Error to prevent: (.*)", request.messages[-1].content)
+    assert pointed_at == ["start() => Error: the door is open"]
+    assert next(iter(request.schema["properties"])) == "demanded"
+
+
+def test_a_small_reflector_that_sees_a_bullet_takes_its_key_words_from_the_task():
+    model, book = Replies({"key_insight": ""}, small=True), playbook("When it rains, answer north.")
+    reflect(model, book, Case(tried(0, "gen-00000", sample=replace(TASK, input="A (red) jam?"))))
+    pattern = model.asked[0].schema["properties"]["key_words"]["pattern"]
+    assert re.search(pattern, "red jam") and not re.search(pattern, "rains")
 
 
 def test_a_playbooks_own_short_generator_prompt_may_still_reason_and_cite():

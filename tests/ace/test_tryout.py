@@ -153,3 +153,17 @@ def test_a_task_that_any_bullet_breaks_blocks_no_lesson(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "A login ticket goes to birch."}
     book.learn(tasks("refund", "login"), branch="run", agent=agent)
     assert rules(repo) == ["A login ticket goes to birch."]
+
+
+def test_a_later_lesson_of_a_task_is_respelled_too(repo, server, book):
+    lessons = iter(["Always pass --confirm.", "Always pass --team-ops."])
+    server.script["reflector"] = lambda _: {"key_insight": next(lessons)}
+    book.learn(ROWS[:1], branch="run", **harness("feedback", ["--confirm", "--team ops"]))
+    assert rules(repo) == ["Always pass --confirm.", "Always pass --team ops."]
+
+
+def test_an_example_that_breaks_off_is_not_stored(repo, server, book):
+    reply = {"key_insight": "Always pass --confirm.", "example": "release({"}
+    server.script["reflector"] = lambda _: reply
+    book.learn(ROWS[:1], branch="run", **harness("feedback", ["--confirm"]))
+    assert [entry.example for entry in repo.store.read("run").entries] == [""]
