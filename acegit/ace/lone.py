@@ -1,32 +1,29 @@
 """Stop paying for rules that add nothing to the solved tasks.
 
-A failure is lone if nothing was found that sets a group of its kind apart, and the playbook keeps
-its task with the right answer in any case. Its lesson gets one candidate. Once most such lessons of
-a run have been left out, no more are written. Groups still get theirs.
+A failure is lone if the playbook keeps its task with the right answer, and no counted condition
+joins it to several others. Its lesson gets one candidate, and none while most lessons of solved
+tasks are being left out.
 """
 
-from acegit.ace.acceptance import accepts
 from acegit.ace.case import Case
 from acegit.ace.examples import Examples
 from acegit.playbook.evidence import Evidence
 from acegit.playbook.snapshot import Snapshot
 
+_SMALLEST_GROUP = 4
 _FEWEST_TO_JUDGE_BY = 6
+_RECENT_RECORDS = 200
 
 
-class LoneLessons:
-    def __init__(self, examples: Examples) -> None:
-        self._examples = examples
-        self._tested = self._kept = 0
+def is_lone(examples: Examples, book: Snapshot, case: Case) -> bool:
+    finding = case.contrast.finding
+    is_in_group = finding is not None and finding.inside_in_group >= _SMALLEST_GROUP
+    return not is_in_group and examples.solved(book, case) is not None
 
-    def is_lone(self, book: Snapshot, case: Case) -> bool:
-        return not case.contrast.finding and self._examples.solved(book, case) is not None
 
-    def note(self, book: Snapshot, case: Case, evidence: Evidence | None) -> None:
-        if evidence and self.is_lone(book, case):
-            self._tested += 1
-            self._kept += accepts(evidence)
-
-    def passes_over(self, book: Snapshot, case: Case) -> bool:
-        do_not_pay = self._tested >= _FEWEST_TO_JUDGE_BY and 2 * self._kept < self._tested
-        return do_not_pay and self.is_lone(book, case)
+def lessons_pay(book: Snapshot) -> bool:
+    """Whether half or more of the recent lessons of solved tasks were kept, or few were tested."""
+    recent = book.ledger.records[-_RECENT_RECORDS:]
+    tested = [one for one in recent if one.solved and isinstance(one.evidence, Evidence)]
+    kept = [one for one in tested if one.added or one.updated]
+    return len(tested) < _FEWEST_TO_JUDGE_BY or 2 * len(kept) >= len(tested)

@@ -11,7 +11,7 @@ from acegit.ace.casebook import Casebook
 from acegit.ace.examples import Examples, is_kept
 from acegit.ace.finding_text import too_narrow
 from acegit.ace.group import Group
-from acegit.ace.lone import LoneLessons
+from acegit.ace.lone import is_lone, lessons_pay
 from acegit.ace.privacy import Privacy
 from acegit.ace.rivals import without_rivals
 from acegit.ace.testing import Tester
@@ -72,7 +72,6 @@ class Learner:
         self._casebook = Casebook(() if quick else ahead, self._examples.instruction)
         self._attempts = Attempts(runner, self._casebook)
         self._tester = Tester(self._attempts, self._casebook)
-        self._lone = LoneLessons(self._examples)
 
     def generate(self, book: Snapshot, sample: Sample) -> Case:
         """Do the task with the playbook, or read what a trace recorded."""
@@ -90,7 +89,9 @@ class Learner:
         if case.solved:
             return Lesson(case)
         case = self._beside_others(book, case)
-        if case.contrast.outvoted_by or self._lone.passes_over(book, case):
+        if case.contrast.outvoted_by:
+            return Lesson(case)
+        if is_lone(self._examples, book, case) and not lessons_pay(book):
             return Lesson(case)
         lesson = self._written_for_group(book, case)
         # Where no run can find fault with a lesson, further rounds only read it again.
@@ -129,7 +130,7 @@ class Learner:
             return self.curate(book, self._written_for_group(book, later))
 
         candidates = [self._tester.test(book, lesson, next_lesson, kept_solved=kept_solved)]
-        rounds = self._rounds or (1 if self._lone.is_lone(book, case) else 2)
+        rounds = self._rounds or (1 if is_lone(self._examples, book, case) else 2)
         while self._can_run(case) and len(candidates) < rounds:
             _, evidence, answer = candidates[-1]
             if not (evidence and lesson.reflection) or _is_good(evidence):
@@ -150,7 +151,6 @@ class Learner:
         if outvoted_by:
             evidence = Evidence("outvoted", disagree=outvoted_by.inside_in_group)
             return proposal.without_changes(evidence, f"Nothing is learned. {evidence}")
-        self._lone.note(book, case, evidence)
         solved = None if self._quick else self._examples.solved(book, case)
         if solved and is_kept(book, solved):
             solved = None
