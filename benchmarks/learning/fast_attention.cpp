@@ -1,7 +1,7 @@
-// Faster attention for llama.cpp with `-fa on`, on processors with AVX-512. It sums in 32 bits
+// Faster attention for llama.cpp with `-fa on`, on processors with AVX2 or later. It sums in 32 bits
 // where llama.cpp sums in 16, so the last digits differ. Other shapes go to llama.cpp's own code.
 //
-//     g++ -O3 -march=native -shared -fPIC -I LLAMA/ggml/include *_avx512.cpp -o fast.so
+//     g++ -O3 -march=native -shared -fPIC -I LLAMA/ggml/include fast_*.cpp -o fast.so
 //     LD_PRELOAD=./fast.so llama-server -fa on ...
 #include <dlfcn.h>
 #include <immintrin.h>
@@ -12,57 +12,65 @@
 
 #include "ggml.h"
 
-// The 16 lanes of a vector are 4 tokens by the 4 heads that share their keys.
-constexpr int WIDTH = 128, HEADS = 4, TOKENS = 4, KEYS = 32, TILES = 16;
+#ifdef __AVX512F__
+constexpr int LANES = 16;
+#else
+constexpr int LANES = 8;
+#endif
+typedef float Floats __attribute__((vector_size(4 * LANES)));
+typedef int Integers __attribute__((vector_size(4 * LANES)));
+
+// The lanes of a vector are a few tokens by the 4 heads that share their keys.
+constexpr int WIDTH = 128, HEADS = 4, TOKENS = LANES / HEADS, KEYS = 32, TILES = 16;
 
 struct Thread { int index, count; };
-struct Tile { __m512 query[WIDTH], sum[WIDTH], highest, total; };
+struct Tile { Floats query[WIDTH], sum[WIDTH], highest, total; };
 struct Chunk { alignas(64) float keys[KEYS][WIDTH], values[KEYS][WIDTH]; };
 
 template <class T> static T *row(const ggml_tensor *tensor, int second, int third) {
     return (T *)((char *)tensor->data + second * tensor->nb[1] + third * tensor->nb[2]);
 }
 
-static __m512 exponential(__m512 x) {
-    x = _mm512_max_ps(x, _mm512_set1_ps(-200));
-    const __m512 whole = _mm512_roundscale_ps(x * 1.44269504f, 0);
-    const __m512 rest = x - whole * 0.693359375f + whole * 2.12194440e-4f;
-    __m512 series = _mm512_set1_ps(1);
+static Floats exponential(Floats x) {
+    const Floats kept = x > -80 ? x : -80;
+    const Integers power = __builtin_convertvector(kept * 1.44269504f - 0.5f, Integers);
+    const Floats whole = __builtin_convertvector(power, Floats);
+    const Floats rest = kept - whole * 0.693359375f + whole * 2.12194440e-4f;
+    Floats series = Floats{} + 1;
     for (int n = 7; n > 0; n--) series = series * (rest * (1.f / n)) + 1.f;
-    return _mm512_scalef_ps(series, whole);
+    return x > -80 ? series * Floats((power + 127) << 23) : 0;
 }
 
 static void widen(const uint16_t *from, float *to) {
-    for (int d = 0; d < WIDTH; d += 16)
-        _mm512_store_ps(to + d, _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(from + d))));
+    for (int d = 0; d < WIDTH; d += 8)
+        _mm256_store_ps(to + d, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(from + d))));
 }
 
-// Add one chunk of keys to a running softmax.
-static void attend(Tile &tile, const Chunk &chunk, const float (*mask)[TOKENS]) {
-    const __m512i token = _mm512_set_epi32(3, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0);
-    __m512 weights[KEYS], highest = tile.highest;
-    for (int first = 0; first < KEYS; first += 16) {
-        __m512 dots[16] = {};
+// Add one chunk of keys to a running softmax. `weights` starts as the mask.
+static void attend(Tile &tile, const Chunk &chunk, Floats *weights) {
+    Floats highest = tile.highest;
+    for (int first = 0; first < KEYS; first += LANES) {
+        Floats dots[LANES] = {};
         for (int d = 0; d < WIDTH; d++)
 #pragma GCC unroll 16
-            for (int j = 0; j < 16; j++) dots[j] += tile.query[d] * chunk.keys[first + j][d];
-        for (int j = 0; j < 16; j++) {
-            const __m512 four = _mm512_castps128_ps512(_mm_loadu_ps(mask[first + j]));
-            weights[first + j] = dots[j] + _mm512_permutexvar_ps(token, four);
-            highest = _mm512_max_ps(highest, weights[first + j]);
+            for (int j = 0; j < LANES; j++) dots[j] += tile.query[d] * chunk.keys[first + j][d];
+        for (int j = 0; j < LANES; j++) {
+            const Floats weight = weights[first + j] += dots[j];
+            highest = highest > weight ? highest : weight;
         }
     }
-    const __m512 fade = exponential(tile.highest - highest);
+    const Floats fade = exponential(tile.highest - highest);
     tile.highest = highest;
     tile.total *= fade;
-    for (__m512 &weight : weights) tile.total += weight = exponential(weight - highest);
-    for (int first = 0; first < WIDTH; first += 16) {
-        __m512 sums[16];
-        for (int d = 0; d < 16; d++) sums[d] = tile.sum[first + d] * fade;
+    for (int j = 0; j < KEYS; j++) tile.total += weights[j] = exponential(weights[j] - highest);
+    for (int first = 0; first < WIDTH; first += LANES) {
+        Floats sums[LANES];
+        for (int d = 0; d < LANES; d++) sums[d] = tile.sum[first + d] * fade;
+#pragma GCC unroll 1
         for (int j = 0; j < KEYS; j++)
 #pragma GCC unroll 16
-            for (int d = 0; d < 16; d++) sums[d] += weights[j] * chunk.values[j][first + d];
-        for (int d = 0; d < 16; d++) tile.sum[first + d] = sums[d];
+            for (int d = 0; d < LANES; d++) sums[d] += weights[j] * chunk.values[j][first + d];
+        for (int d = 0; d < LANES; d++) tile.sum[first + d] = sums[d];
     }
 }
 
@@ -75,8 +83,8 @@ static void attend_all(ggml_tensor *out, int head, int start, int count) {
     thread_local std::vector<Tile> tiles(TILES);
     for (int t = 0; t < tile_count; t++) {
         tiles[t] = Tile();
-        tiles[t].highest = _mm512_set1_ps(-1e30f);
-        for (int lane = 0; lane < 16; lane++) {
+        tiles[t].highest = Floats{} - 1e30f;
+        for (int lane = 0; lane < LANES; lane++) {
             const int token = token_of(t * TOKENS + lane / HEADS);
             const float *query = row<float>(q, token, head * HEADS + lane % HEADS);
             for (int d = 0; d < WIDTH; d++) tiles[t].query[d][lane] = query[d] * scale;
@@ -86,12 +94,12 @@ static void attend_all(ggml_tensor *out, int head, int start, int count) {
     for (int first = 0; first < k->ne[1]; first += KEYS) {
         bool is_loaded = false;
         for (int t = 0; t < tile_count; t++) {
-            float shown[KEYS][TOKENS];
+            Floats shown[KEYS];
             bool is_seen = false;
             for (int n = 0; n < TOKENS; n++) {
                 const uint16_t *marks = row<uint16_t>(mask, token_of(t * TOKENS + n), 0) + first;
                 for (int j = 0; j < KEYS; j++) {
-                    shown[j][n] = marks[j] ? -INFINITY : 0;
+                    ((__m128 *)&shown[j])[n] = _mm_set1_ps(marks[j] ? -INFINITY : 0);
                     is_seen |= !marks[j];
                 }
             }
@@ -105,10 +113,10 @@ static void attend_all(ggml_tensor *out, int head, int start, int count) {
         }
     }
     for (int n = 0; n < count * HEADS; n++) {
-        const Tile &tile = tiles[n / 16];
+        const Tile &tile = tiles[n / LANES];
         float *result = row<float>(out, head * HEADS + n % HEADS, start + n / HEADS);
-        const float share = 1 / tile.total[n % 16];
-        for (int d = 0; d < WIDTH; d++) result[d] = tile.sum[d][n % 16] * share;
+        const float share = 1 / tile.total[n % LANES];
+        for (int d = 0; d < WIDTH; d++) result[d] = tile.sum[d][n % LANES] * share;
     }
 }
 
