@@ -1,6 +1,8 @@
 // Faster four-bit matrix products for llama.cpp, on processors with AVX2 or AVX-512 VNNI.
 // They round as llama.cpp's own do, so they change the time of a run and not its result.
-// fast_attention.cpp says how to build and load both files.
+//
+//     g++ -O3 -march=native -shared -fPIC fast_products.cpp -o fast.so
+//     LD_PRELOAD=./fast.so llama-server ...
 #include <immintrin.h>
 
 #include <algorithm>
