@@ -69,6 +69,14 @@ class Vocabulary:
         return Usually.UNKNOWN
 
 
+def load_english() -> None:
+    """Load the lists that nearly every text needs, which takes a few tenths of a second."""
+    _stop_words()
+    _dictionary("en")
+    _english_names()
+    _common_english()
+
+
 def _language_of(words: Iterable[str]) -> str:
     """Return the language that has the most of these words as stop words. English wins a tie."""
     distinct = {word.lower() for word in words}
