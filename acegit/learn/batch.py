@@ -15,7 +15,6 @@ from acegit.errors import AcegitError, InputError
 from acegit.evaluate.harness import Harness
 from acegit.models.base import Usage
 from acegit.models.spend_limit import LimitReached
-from acegit.playbook.context import choose
 from acegit.playbook.ledger import Ledger, Totals
 from acegit.playbook.redact.vocabulary import load_english
 from acegit.playbook.select import ranked
@@ -93,8 +92,6 @@ class SteadyCounters:
         with self._lock:
             if book not in self._shown:
                 self._shown[book] = self._steady(book)
-                # This fills the caches, which each thread of a batch would otherwise do at once.
-                choose(self._shown[book], sample.input)
         return self._harness.attempt(self._shown[book], sample, trial)
 
     def score_trace(self, book: Snapshot, trace: Sample) -> Trajectory:
