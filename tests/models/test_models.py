@@ -54,7 +54,8 @@ def test_the_playbook_can_name_the_roles_that_are_small(repo, server):
     assert (small_roles(small=True), small_roles(small=False)) == (list(ROLES), [])
     repo.write("playbooks/demo/playbook.yaml", "small_model:\n- generator\n- teacher\n")
     repo.commit()
-    with pytest.raises(InputError, match=r'line 3.*lists generator.*not "teacher"'):
+    message = r'playbook.yaml, line 3.*lists generator.*not "teacher"'
+    with pytest.raises(InputError, match=message):
         small_roles()
 
 
