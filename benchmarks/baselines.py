@@ -18,8 +18,9 @@ from statistics import fmean
 import click
 from learning.arms import ARMS, Bench
 from learning.crafting import textcraft
+from learning.geoquery import geoquery
 from learning.meter import Meter
-from learning.tasks import deploy, geoquery, returns, routing
+from learning.tasks import deploy, returns, routing
 from learning.vehicle import vehicle
 
 from acegit.evaluate.stats import interval

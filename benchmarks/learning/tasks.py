@@ -1,12 +1,8 @@
 """The tasks: their rows, their judge and, where there are tools, their agent."""
 
 import csv
-import json
 import random
-import re
-import sqlite3
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -109,40 +105,3 @@ def deploy(folder: Path) -> Task:
     description = "Answer with one shell command, such as `deploy wiki-lab`, with any flags."
     rules = "".join(f"- When deploying any service, add {demand}.\n" for demand in demands)
     return Task(description, rows[:12], rows[12:32], rows[32:], judge, rules=rules)
-
-
-def geoquery(folder: Path) -> Task:
-    """Text-to-SQL. An answer is right if it returns the same set of rows as the gold query."""
-
-    def run(query: str) -> set[tuple]:
-        address = f"{(folder / 'geography.sqlite').resolve().as_uri()}?mode=ro&immutable=1"
-        with closing(sqlite3.connect(address, uri=True)) as database:
-            database.set_progress_handler(lambda: 1, 20_000_000)
-            reading = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION)
-            database.set_authorizer(lambda action, *_: int(action not in reading))
-            return set(database.execute(query))
-
-    def judge(task, answer, label, row):
-        wanted = run(label)
-        try:
-            got = run(re.sub(r"^```\w*|```$", "", answer.strip()))
-        except (sqlite3.Error, ValueError) as error:
-            return 0, f"The query failed: {error}"
-        first = [sorted(rows, key=repr)[:3] for rows in (got, wanted)]
-        return got == wanted, "It returned {}; the right rows begin {}.".format(*first)
-
-    tables = re.findall(r'TABLE "(\w+)" \((.*?)\n\);', (folder / "schema.sql").read_text(), re.S)
-    schema = "; ".join(f"{name}({', '.join(re.findall(_COLUMN, body))})" for name, body in tables)
-
-    def rows(name: str) -> Rows:
-        found = map(json.loads, (folder / f"geo_{name}.jsonl").read_text("utf-8").splitlines())
-        return [{**r, "question": f"Write the SQLite query for: {r['question']}"} for r in found]
-
-    # The test rows are the last of the training file, which no run learns from.
-    splits = rows("train")[:-120], rows("val"), rows("train")[-120:]
-    # Or the model, with no context, guesses the result, and the baselines lose for that alone.
-    form = "The final answer is always one SQLite SELECT statement, never its result."
-    return Task(f"Write SQLite queries. {form} Tables: {schema}", *splits, judge)
-
-
-_COLUMN = r'"(\w+)"'
