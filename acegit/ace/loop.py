@@ -184,7 +184,8 @@ class Learner:
         return lesson
 
     def _written(self, book: Snapshot, case: Case, earlier: Earlier | None = None) -> Lesson:
-        found, notices = reflector.reflect(self._models.of("reflector"), book, case, earlier)
+        model, may_guess = self._models.of("reflector"), self._can_run(case)
+        found, notices = reflector.reflect(model, book, case, earlier, may_guess=may_guess)
         return Lesson(case, found, notices=tuple(notices))
 
     def _can_run(self, case: Case) -> bool:

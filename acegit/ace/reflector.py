@@ -27,10 +27,21 @@ _TRANSCRIPTS = {"steps": "trace", "answer": "trace", "better": "other trial"}
 
 
 def reflect(
-    model: Model, book: Snapshot, case: Case, earlier: Earlier | None = None
+    model: Model,
+    book: Snapshot,
+    case: Case,
+    earlier: Earlier | None = None,
+    *,
+    may_guess: bool = False,
 ) -> tuple[Reflection, list[str]]:
-    """Return the reflection, and a notice for each text that had to be shortened."""
-    return within_window(model, partial(_reflect, model, book, case, earlier))
+    """Return the reflection, and a notice for each text that had to be shortened.
+
+    A reflection that found no cause has no lesson, unless it `may_guess` because runs will test it.
+    """
+    found, notices = within_window(model, partial(_reflect, model, book, case, earlier))
+    if found.cause == "found" or (found.cause == "unknown" and may_guess):
+        return found, notices
+    return replace(found, key_insight="", example=""), notices
 
 
 def _reflect(
@@ -72,9 +83,7 @@ def _reflect(
         found = read_reflection(text, source)
         if profile.longest_lesson and len(found.key_insight) >= profile.longest_lesson - 1:
             raise InputError(source, None, "`key_insight` is too long; write one short sentence")
-        if found.cause == "found":
-            return found
-        return replace(found, key_insight="", example="")
+        return found
 
     schema = profile.reflector_schema(book, case, [entry.id for entry in bullets])
     request = Request("reflector", prompt(book, template, variables), schema)

@@ -79,12 +79,7 @@ def test_a_rule_that_names_only_its_own_task_is_written_again(repo, server, book
     server.script["reflector"] = lambda prompt: {
         "key_insight": "Always pass --sure." if 'not have "web"' in prompt else "For web, --sure."
     }
-    book.learn(
-        [{"question": f"Deploy {name}."} for name in ("web", "mail", "shop", "wiki", "chat")],
-        branch="run",
-        agent=lambda context, task: task + " --sure" * ("--sure" in context),
-        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
-    )
+    learn_to_be_sure(book)
     assert rules(repo) == ["Always pass --sure."]
 
 
@@ -99,6 +94,42 @@ def test_a_narrow_rule_is_written_again_while_it_gets_wider(repo, server, book):
         judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
     )
     assert rules(repo) == ["Always pass --sure."]
+
+
+def learn_to_be_sure(book):
+    book.learn(
+        [{"question": f"Deploy {name}."} for name in ("web", "mail", "shop", "wiki", "chat")],
+        branch="run",
+        agent=lambda context, task: task + " --sure" * ("--sure" in context),
+        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("curated", "kept"),
+    [("Deploy web with --sure.", "Always pass --sure."), ("Deploy with --sure.",) * 2],
+)
+def test_the_curator_may_reword_a_rule_but_not_narrow_it(repo, server, book, curated, kept):
+    server.script["reflector"] = lambda _: {"key_insight": "Always pass --sure."}
+    server.script["curator"] = lambda _: {"operations": [{"type": "ADD", "content": curated}]}
+    learn_to_be_sure(book)
+    assert rules(repo) == [kept]
+
+
+@pytest.mark.parametrize(
+    ("cause", "guess", "kept"),
+    [
+        ("unknown", "Always pass --sure.", ["Always pass --sure."]),
+        ("unknown", "Always pass --fast.", []),
+        ("unknown", "", []),
+        ("luck", "Always pass --sure.", []),
+    ],
+)
+def test_runs_decide_on_a_guess(repo, server, book, cause, guess, kept):
+    reply = {"key_insight": guess, "correct_approach": "Pass --sure.", "cause": cause}
+    server.script["reflector"] = lambda _: reply
+    learn_to_be_sure(book)
+    assert rules(repo) == kept
 
 
 def test_a_label_that_many_cases_contradict_teaches_nothing(repo, server, book):
