@@ -32,6 +32,15 @@ def by_the_last_rule(context, task):
     return ["maple", *re.findall(rf"Send {topic_of(task)} to (\w+)", context)][-1]
 
 
+def learn_to_be_sure(book, names=("web", "mail", "shop", "wiki", "chat")):
+    book.learn(
+        [{"question": f"Deploy {name}."} for name in names],
+        branch="run",
+        agent=lambda context, task: task + " --sure" * ("--sure" in context),
+        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
+    )
+
+
 def test_a_limit_is_counted_worded_and_tested_on_cases_that_were_not_shown(repo, server, book):
     prices = [10, 95, 35, 60, 20, 70, 45, 52, 5, 80, 30, 66, 48, 99, 15, 75]
     rows = [{"question": f"lamp, price ${p}", "answer": ["pay", "ask"][p >= 50]} for p in prices]
@@ -87,22 +96,8 @@ def test_a_narrow_rule_is_written_again_while_it_gets_wider(repo, server, book):
     drafts = iter(["For web east, --sure.", "For east, --sure.", "Always pass --sure."])
     server.script["reflector"] = lambda _: {"key_insight": next(drafts)}
     names = "web east", "mail west", "shop west", "wiki west", "chat west"
-    book.learn(
-        [{"question": f"Deploy {name}."} for name in names],
-        branch="run",
-        agent=lambda context, task: task + " --sure" * ("--sure" in context),
-        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
-    )
+    learn_to_be_sure(book, names)
     assert rules(repo) == ["Always pass --sure."]
-
-
-def learn_to_be_sure(book):
-    book.learn(
-        [{"question": f"Deploy {name}."} for name in ("web", "mail", "shop", "wiki", "chat")],
-        branch="run",
-        agent=lambda context, task: task + " --sure" * ("--sure" in context),
-        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
-    )
 
 
 @pytest.mark.parametrize(
