@@ -25,8 +25,8 @@ _KEYWORDS = frozenset(
 
 def geoquery(folder: Path) -> Task:
     """An answer is right if it returns the same set of rows as the gold query."""
-    schema, dump = _database(folder)
-    run = partial(_run, dump)
+    schema, image = _database(folder)
+    run = partial(_run, image)
 
     def judge(task, answer, label, row):
         wanted = run(label)
@@ -54,21 +54,23 @@ def geoquery(folder: Path) -> Task:
     return Task(description, train[:-_TEST_ROWS], validation, train[-_TEST_ROWS:], judge)
 
 
-def _database(folder: Path) -> tuple[str, str]:
-    """Return the tables in one line, and the SQL that makes them."""
+def _database(folder: Path) -> tuple[str, bytes]:
+    """Return the tables in one line, and the database."""
     file = (folder / "geography-db.added-in-2020.sqlite").resolve()
     with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable=1", uri=True)) as database:
         query = """SELECT t.name, group_concat(c.name, ', ')
             FROM sqlite_master t, pragma_table_info(t.name) c GROUP BY t.name"""
         schema = "; ".join(f"{table}({columns})" for table, columns in database.execute(query))
         dump = "\n".join(database.iterdump())
-    # As text, "979" would be the highest elevation.
-    return schema, dump.replace('_elevation" text', '_elevation" int')
-
-
-def _run(dump: str, query: str) -> set[tuple]:
     with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(dump)
+        # As text, "979" would be the highest elevation.
+        database.executescript(dump.replace('_elevation" text', '_elevation" int'))
+        return schema, database.serialize()
+
+
+def _run(image: bytes, query: str) -> set[tuple]:
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.deserialize(image)
         database.set_progress_handler(lambda: 1, _MOST_STEPS)
         database.set_authorizer(lambda action, *_: int(action not in _READING))
         return set(database.execute(query))
