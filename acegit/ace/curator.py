@@ -8,7 +8,6 @@ from rapidfuzz import utils
 
 from acegit.ace.case import Case, new_texts
 from acegit.ace.examples import copies_task
-from acegit.ace.finding_text import too_narrow
 from acegit.ace.profile import profile_for
 from acegit.ace.prompt import ask, prompt, within_window
 from acegit.ace.replies import read_curation
@@ -37,12 +36,11 @@ def curate(
     if not (found.lesson or any(vote.counter == "harmful" for vote in found.votes)):
         return Delta(), []
     delta, notices = within_window(model, partial(_ask, model, book, case, found, pending))
-    operations, is_whole_lesson = [], len(new_texts(delta)) == 1
+    operations = []
     for op in delta.operations:
         if isinstance(op, Update):
             op = _checked(book, op, notices)
         elif isinstance(op, Add):
-            op = _as_wide_as_lesson(case, op, found) if is_whole_lesson else op
             op = _unless_pending(op, found, pending)
         operations.append(op)
     delta = replace(delta, operations=tuple(operations))
@@ -96,13 +94,6 @@ def _checked(book: Snapshot, op: Update, notices: list[str]) -> Operation:
 def _shares_most_words(one: str, other: str) -> bool:
     fewer, more = sorted([set(terms(one)), set(terms(other))], key=len)
     return not fewer or 2 * len(fewer & more) > len(fewer)
-
-
-def _as_wide_as_lesson(case: Case, op: Add, found: Reflection) -> Add:
-    """Go back to the Reflector's words if the Curator, which sees one task, narrowed them to it."""
-    rule = found.key_insight
-    is_narrowed = rule and len(too_narrow(case, op.content)) > len(too_narrow(case, rule))
-    return replace(op, content=rule) if is_narrowed else op
 
 
 def _unless_pending(op: Add, found: Reflection, pending: Sequence[Entry]) -> Operation:
