@@ -5,8 +5,9 @@ import re
 from acegit.ace.case import Case
 from acegit.ace.examples import figures
 from acegit.ace.features import as_written, words_of
-from acegit.ace.known import actions_of
+from acegit.ace.known import Other, actions_of
 from acegit.ace.separation import Condition, Finding
+from acegit.ace.transcript import errors_of
 from acegit.playbook.terms import terms
 
 
@@ -54,15 +55,23 @@ def _worded(condition: Condition, text: str) -> str:
 
 
 def too_narrow(case: Case, rule: str) -> list[str]:
-    """Return the words of the rule that only this task has, of a group that is known to be one.
-
-    It is known to be one if something was found to set it apart, or if no other case went well.
-    """
-    contrast = case.contrast
-    is_one_group = contrast.finding or not (contrast.by_label or contrast.unlike)
-    if len(contrast.alike) < 2 or not is_one_group or case.trajectory.score == 1:
+    """Return the words that the rule takes from this task, and that do not fit its group."""
+    contrast, done = case.contrast, case.trajectory
+    if not contrast.alike or done.score == 1:
         return []
-    shared = {word for other in contrast.alike for word in other.known.words}
-    shared.update(terms(f"{case.right_answer} {case.trajectory.feedback or ''}"))
+    if contrast.finding and len(contrast.alike) > 1:
+        # The group has a subject, which its tasks may put in different words.
+        shared = {word for other in contrast.alike for word in other.known.words}
+    elif not (contrast.by_label or contrast.unlike):
+        # No case went well, so a word that one of them lacks has no part in the fault.
+        shared = set.intersection(*map(_all_words, contrast.alike))
+    else:
+        return []
+    errors = [told for _, told in errors_of(done.attempt.steps)]
+    shared.update(terms("\n".join([case.right_answer, done.feedback or "", *errors])))
     own = set(words_of(case.own_part)) - shared
-    return [as_written(word, rule) for word in words_of(rule) if word in own]
+    return [word for word in words_of(rule) if word in own]
+
+
+def _all_words(other: Other) -> set[str]:
+    return {*other.known.words, *words_of(actions_of(other.done) if other.done else "")}

@@ -172,20 +172,25 @@ class Learner:
         return replace(case, contrast=self._casebook.contrast(case))
 
     def _written_for_group(self, book: Snapshot, case: Case) -> Lesson:
-        """Have the lesson written, and again while that rids it of words that only its task has."""
-        lesson = self._written(book, case)
-        while lesson.reflection and (narrow := too_narrow(case, lesson.rule)):
-            words = ", ".join(f'"{word}"' for word in narrow)
-            problem = f"It is too narrow: the other cases do not have {words}. Cover them too."
-            wider = self._written(book, case, Earlier(lesson.reflection, problem=problem))
-            if not wider.rule or len(too_narrow(case, wider.rule)) >= len(narrow):
-                break
-            lesson = wider
-        return lesson
+        """Have the lesson written. If it fits only its own task, ask again without that task.
 
-    def _written(self, book: Snapshot, case: Case, earlier: Earlier | None = None) -> Lesson:
+        A model that is told which words to leave out goes on using them.
+        """
+        lesson = self._written(book, case)
+        narrow = too_narrow(case, lesson.rule)
+        if not narrow:
+            return lesson
+        wider = self._written(book, case, hide_task=True)
+        is_wider = wider.rule and len(too_narrow(case, wider.rule)) < len(narrow)
+        return wider if is_wider else lesson
+
+    def _written(
+        self, book: Snapshot, case: Case, earlier: Earlier | None = None, *, hide_task: bool = False
+    ) -> Lesson:
         model, may_guess = self._models.of("reflector"), self._can_run(case)
-        found, notices = reflector.reflect(model, book, case, earlier, may_guess=may_guess)
+        found, notices = reflector.reflect(
+            model, book, case, earlier, may_guess=may_guess, hide_task=hide_task
+        )
         return Lesson(case, found, notices=tuple(notices))
 
     def _can_run(self, case: Case) -> bool:

@@ -18,6 +18,7 @@ from acegit.playbook.delta import Reflection
 from acegit.playbook.snapshot import Snapshot
 from acegit.text import shorten
 
+_ANY_TASK = "(any task)"
 _FEWEST_WORDS = 4
 _MOST_WORDS = 300
 _MOST_DIFFERENCES = 3
@@ -33,19 +34,27 @@ def reflect(
     earlier: Earlier | None = None,
     *,
     may_guess: bool = False,
+    hide_task: bool = False,
 ) -> tuple[Reflection, list[str]]:
     """Return the reflection, and a notice for each text that had to be shortened.
 
     A reflection that found no cause has no lesson, unless it `may_guess` because runs will test it.
     """
-    found, notices = within_window(model, partial(_reflect, model, book, case, earlier))
+    ask_within = partial(_reflect, model, book, case, earlier, hide_task=hide_task)
+    found, notices = within_window(model, ask_within)
     if found.cause == "found" or (found.cause == "unknown" and may_guess):
         return found, notices
     return replace(found, key_insight="", example=""), notices
 
 
 def _reflect(
-    model: Model, book: Snapshot, case: Case, earlier: Earlier | None, window: int | None
+    model: Model,
+    book: Snapshot,
+    case: Case,
+    earlier: Earlier | None,
+    window: int | None,
+    *,
+    hide_task: bool,
 ) -> tuple[Reflection, list[str]]:
     profile = profile_for(model, book, "reflector")
     template, window = f"reflector{profile.suffix}", window or profile.usual_window
@@ -75,6 +84,8 @@ def _reflect(
         "counted": described(case),
         "made_up": book.settings.examples == "made-up",
     }
+    if hide_task:
+        variables |= {"task": case.instruction + _ANY_TASK, "own_part": _ANY_TASK}
     if attempt.steps and "steps" not in book.templates.get(f"{template}.j2", "steps"):
         # A playbook's own prompt may show only the reasoning.
         variables["reasoning"] = variables["steps"]

@@ -84,31 +84,29 @@ def test_other_tasks_are_run_to_see_whether_they_meet_the_same_fault(repo, serve
     assert evidence(repo)[0].endswith("On other cases it fixes 3 of 3.")
 
 
-def test_a_rule_that_names_only_its_own_task_is_written_again(repo, server, book):
+@pytest.mark.parametrize(
+    ("names", "narrow"),
+    [
+        (("web", "mail", "shop", "wiki", "chat"), "For web, --sure."),
+        (("web east", "mail east", "shop east", "wiki west", "chat west"), "For east, --sure."),
+    ],
+)
+def test_a_rule_that_misses_some_of_its_group_is_written_again_without_its_task(
+    repo, server, book, names, narrow
+):
     server.script["reflector"] = lambda prompt: {
-        "key_insight": "Always pass --sure." if 'not have "web"' in prompt else "For web, --sure."
+        "key_insight": narrow if f"Task:\n\tDeploy {names[0]}" in prompt else "Always pass --sure."
     }
-    learn_to_be_sure(book)
-    assert rules(repo) == ["Always pass --sure."]
-
-
-def test_a_narrow_rule_is_written_again_while_it_gets_wider(repo, server, book):
-    drafts = iter(["For web east, --sure.", "For east, --sure.", "Always pass --sure."])
-    server.script["reflector"] = lambda _: {"key_insight": next(drafts)}
-    names = "web east", "mail west", "shop west", "wiki west", "chat west"
     learn_to_be_sure(book, names)
     assert rules(repo) == ["Always pass --sure."]
+    assert len(server.prompts("reflector")) == 2
 
 
-@pytest.mark.parametrize(
-    ("curated", "kept"),
-    [("Deploy web with --sure.", "Always pass --sure."), ("Deploy with --sure.",) * 2],
-)
-def test_the_curator_may_reword_a_rule_but_not_narrow_it(repo, server, book, curated, kept):
-    server.script["reflector"] = lambda _: {"key_insight": "Always pass --sure."}
-    server.script["curator"] = lambda _: {"operations": [{"type": "ADD", "content": curated}]}
+def test_a_rule_with_a_word_that_all_its_group_has_is_written_once(repo, server, book):
+    server.script["reflector"] = lambda _: {"key_insight": "When deploying, pass --sure."}
     learn_to_be_sure(book)
-    assert rules(repo) == [kept]
+    assert rules(repo) == ["When deploying, pass --sure."]
+    assert len(server.prompts("reflector")) == 1
 
 
 @pytest.mark.parametrize(
