@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import takewhile
 from typing import NamedTuple
 
 from acegit.ace.case import Lesson, Tested, changes, rules_of
@@ -26,6 +25,8 @@ class Retry(NamedTuple):
     lesson: Lesson
     before: Trajectory
     after: Trajectory
+    is_step_back: bool = False
+    """Whether the fault that it led to is one that the playbook has a lesson for."""
 
 
 def work_until_solved(
@@ -43,7 +44,7 @@ def work_until_solved(
         kept = _needed(attempts, book, retries)
     else:
         after, answer = score_of(retries[0].after), retries[0].after.attempt.answer
-        kept = [retry.lesson for retry in takewhile(_is_progress, retries)]
+        kept = _lasting(retries)
         result = "got-past-fault" if kept else "no-help"
     lesson = _with_first_votes(first, _together(kept or [first]))
     # A number that other cases share is a class, such as an account, and no result.
@@ -73,6 +74,7 @@ def _retry(
         trial = with_lesson(book, _together(lessons))
         lesson = next_lesson(trial, retry.after)
         if with_lesson(book, _together([*lessons, lesson])).bullets == trial.bullets:
+            retries[-1] = retry._replace(is_step_back=bool(lesson.rule))
             break
     return retries
 
@@ -116,8 +118,8 @@ def _wordings(lesson: Lesson, failed: Trajectory) -> list[Lesson]:
 def _needed(attempts: Attempts, book: Snapshot, retries: Sequence[Retry]) -> list[Lesson]:
     """Return the lessons that led to the better score, without those that it does not need."""
     kept, best = [retry.lesson for retry in retries], score_of(retries[-1].after)
-    for retry in retries[:-1]:
-        if _is_progress(retry):
+    for index, retry in enumerate(retries[:-1]):
+        if _is_progress(retry, retries[index:]):
             continue
         others = [lesson for lesson in kept if lesson is not retry.lesson]
         done = attempts.run(with_lesson(book, _together(others)), retry.lesson.case.sample)
@@ -126,9 +128,25 @@ def _needed(attempts: Attempts, book: Snapshot, retries: Sequence[Retry]) -> lis
     return kept
 
 
-def _is_progress(retry: Retry) -> bool:
-    is_no_worse = score_of(retry.after) >= score_of(retry.before)
-    return is_no_worse and got_past_fault(rules_of(retry.lesson), retry.before, retry.after)
+def _lasting(retries: Sequence[Retry]) -> list[Lesson]:
+    """Return the lessons up to the first that made no progress."""
+    kept = []
+    for index, retry in enumerate(retries):
+        if not _is_progress(retry, retries[index:]):
+            break
+        kept.append(retry.lesson)
+    return kept
+
+
+def _is_progress(retry: Retry, since: Sequence[Retry]) -> bool:
+    """Whether the lesson's fault is gone, and has stayed away.
+
+    A tool that names one fault at a time also falls silent on it if the agent slips earlier.
+    """
+    if retry.is_step_back or score_of(retry.after) < score_of(retry.before):
+        return False
+    rules = rules_of(retry.lesson)
+    return all(got_past_fault(rules, retry.before, later.after) for later in since)
 
 
 def _together(lessons: Sequence[Lesson]) -> Lesson:

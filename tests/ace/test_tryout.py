@@ -81,6 +81,24 @@ def test_a_lesson_that_gets_past_its_fault_is_kept_though_the_next_fails(repo, s
     assert first_evidence(repo) == Evidence("got-past-fault")
 
 
+def slips_on_the_first_flag(context, task):
+    """With one lesson for the second flag, it forgets the first. A reminder brings it back."""
+    is_distracted = "--confirm" in context and "Remember" not in context
+    return task if is_distracted or "--team ops" not in context else f"{task} --team ops"
+
+
+@pytest.mark.parametrize("third", ["Remember --team ops.", "Always pass --team ops."])
+def test_a_slip_back_to_an_earlier_fault_is_no_progress(repo, server, book, third):
+    book.learn(ROWS[:1], branch="first", **harness("feedback", FLAGS[:1]))
+    book.merge("first")
+    lessons = iter(["Always pass --confirm.", third])
+    server.script["reflector"] = lambda _: {"key_insight": next(lessons, "")}
+    keywords = harness("feedback", FLAGS[:2]) | {"agent": slips_on_the_first_flag}
+    book.learn(ROWS[1:2], branch="run", **keywords)
+    assert len(server.prompts("reflector")) > 2
+    assert rules(repo) == ["Always pass --team ops."]
+
+
 @pytest.mark.parametrize(
     ("written", "error", "right"),
     [
