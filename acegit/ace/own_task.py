@@ -89,42 +89,14 @@ def _with_one_more(
     """Try the lesson's wordings until one changes the outcome. None if a reply cannot be used."""
     retry = None
     for wording in _wordings(lesson, earlier[-1]):
-        tried = _tried(attempts, book, retries, wording, earlier[-1])
-        if tried is None:
+        trial = with_lesson(book, _together([*(one.lesson for one in retries), wording]))
+        again = attempts.run(trial, earlier[0].sample)
+        if again is None:
             break
-        retry = tried
-        if score_of(retry.after) > score_of(earlier[0]):
-            return retry
-        if has_new_fault(retry.after, earlier):
+        retry = Retry(wording, earlier[-1], again)
+        if score_of(again) > score_of(earlier[0]) or has_new_fault(again, earlier):
             break
-    if retry and _undoes(retry, retries) and (bare := _without_examples(retry.lesson)):
-        # Its example was made up for the last fault, and may show the earlier steps wrongly.
-        return _tried(attempts, book, retries, bare, earlier[-1]) or retry
     return retry
-
-
-def _tried(
-    attempts: Attempts, book: Snapshot, retries: Sequence[Retry], lesson: Lesson, before: Trajectory
-) -> Retry | None:
-    trial = with_lesson(book, _together([*(one.lesson for one in retries), lesson]))
-    again = attempts.run(trial, before.sample)
-    return Retry(lesson, before, again) if again else None
-
-
-def _undoes(retry: Retry, retries: Sequence[Retry]) -> bool:
-    """Whether a fault that an earlier lesson had got past is back."""
-    return any(_is_progress(one, [one]) and not _is_progress(one, [retry]) for one in retries)
-
-
-def _without_examples(lesson: Lesson) -> Lesson | None:
-    """Return None if it has none."""
-    delta = lesson.delta
-    operations = tuple(
-        replace(op, example="") if isinstance(op, Add | Update) else op for op in delta.operations
-    )
-    if operations == delta.operations:
-        return None
-    return replace(lesson, delta=replace(delta, operations=operations))
 
 
 def _wordings(lesson: Lesson, failed: Trajectory) -> list[Lesson]:

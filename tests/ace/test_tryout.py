@@ -81,19 +81,6 @@ def test_a_lesson_that_gets_past_its_fault_is_kept_though_the_next_fails(repo, s
     assert first_evidence(repo) == Evidence("got-past-fault")
 
 
-def test_a_lesson_whose_example_brings_an_earlier_fault_back_is_kept_without_it(repo, server, book):
-    def follows_an_example(context, task):
-        return f"{task} --confirm" if "Example:" in context else command_for(context, task)
-
-    second = {"key_insight": "Always pass --confirm.", "example": "Ship a wiki -> ship --confirm"}
-    lessons = iter([{"key_insight": "Always pass --team ops."}, second])
-    server.script["reflector"] = lambda _: next(lessons, {"key_insight": ""})
-    keywords = harness("feedback", FLAGS[:2]) | {"agent": follows_an_example}
-    book.learn(ROWS[:1], branch="run", **keywords)
-    assert rules(repo) == ["Always pass --team ops.", "Always pass --confirm."]
-    assert not any(entry.example for entry in repo.store.read("run").entries)
-
-
 def slips_on_the_first_flag(context, task):
     """With one lesson for the second flag, it forgets the first. A reminder brings it back."""
     is_distracted = "--confirm" in context and "Remember" not in context
