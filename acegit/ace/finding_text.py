@@ -62,8 +62,9 @@ def too_narrow(case: Case, rule: str) -> list[str]:
     if contrast.finding and len(contrast.alike) > 1:
         # The group has a subject, which its tasks may put in different words.
         shared = {word for other in contrast.alike for word in other.known.words}
-    elif not (contrast.by_label or contrast.unlike):
+    elif not (contrast.by_label or contrast.unlike or case.is_trace):
         # No case went well, so a word that one of them lacks has no part in the fault.
+        # That says nothing of traces, since a log may hold failures only.
         shared = set.intersection(*map(_all_words, contrast.alike))
     else:
         return []
