@@ -54,11 +54,11 @@ def _worded(condition: Condition, text: str) -> str:
     return f'the task says "{number}"'
 
 
-def too_narrow(case: Case, rule: str) -> list[str]:
-    """Return the words that the rule takes from this task, and that do not fit its group."""
+def count_narrow_words(case: Case, rule: str) -> int:
+    """Count the words that the rule takes from this task, and that do not fit its group."""
     contrast, done = case.contrast, case.trajectory
     if not contrast.alike or done.score == 1:
-        return []
+        return 0
     if contrast.finding and len(contrast.alike) > 1:
         # The group has a subject, which its tasks may put in different words.
         shared = {word for other in contrast.alike for word in other.known.words}
@@ -67,11 +67,11 @@ def too_narrow(case: Case, rule: str) -> list[str]:
         # That says nothing of traces, since a log may hold failures only.
         shared = set.intersection(*map(_all_words, contrast.alike))
     else:
-        return []
+        return 0
     errors = [told for _, told in errors_of(done.attempt.steps)]
     shared.update(terms("\n".join([case.right_answer, done.feedback or "", *errors])))
     own = set(words_of(case.own_part)) - shared
-    return [word for word in words_of(rule) if word in own]
+    return len(own.intersection(words_of(rule)))
 
 
 def _all_words(other: Other) -> set[str]:

@@ -9,7 +9,7 @@ from acegit.ace.acceptance import accepts, margin
 from acegit.ace.case import Case, Earlier, Lesson, Proposal, Runner, Tested, changes, new_texts
 from acegit.ace.casebook import Casebook
 from acegit.ace.examples import Examples, is_kept
-from acegit.ace.finding_text import too_narrow
+from acegit.ace.finding_text import count_narrow_words
 from acegit.ace.group import Group
 from acegit.ace.lone import is_lone, lessons_pay
 from acegit.ace.privacy import Privacy
@@ -177,11 +177,11 @@ class Learner:
         A model that is told which words to leave out goes on using them.
         """
         lesson = self._written(book, case)
-        narrow = too_narrow(case, lesson.rule)
+        narrow = count_narrow_words(case, lesson.rule)
         if not narrow:
             return lesson
         wider = self._written(book, case, hide_task=True)
-        is_wider = wider.rule and len(too_narrow(case, wider.rule)) < len(narrow)
+        is_wider = wider.rule and count_narrow_words(case, wider.rule) < narrow
         return wider if is_wider else lesson
 
     def _written(

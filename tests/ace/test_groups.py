@@ -71,15 +71,7 @@ def test_an_online_run_shows_no_later_sample(repo, server, book):
 
 def test_other_tasks_are_run_to_see_whether_they_meet_the_same_fault(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "Always pass --sure."}
-    book.learn(
-        [
-            {"question": f"Deploy {name}."}
-            for name in ["web", "mail", "shop", "wiki", "chat", "blog"]
-        ],
-        branch="run",
-        agent=lambda context, task: task + " --sure" * ("--sure" in context),
-        judge=lambda task, answer, *_: (1, "") if "--sure" in answer else (0, "--sure is missing"),
-    )
+    learn_to_be_sure(book, ("web", "mail", "shop", "wiki", "chat", "blog"))
     assert server.prompts("reflector")[0].count("--sure is missing") == 3
     assert evidence(repo)[0].endswith("On other cases it fixes 3 of 3.")
 
