@@ -52,6 +52,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--arm", "arms", multiple=True, required=True, type=click.Choice(list(ARMS)))
 @click.option("--concurrency", default=4)
 @click.option("--batch", default=1, help="The samples that acegit learns from at a time.")
+@click.option("--max-tokens", type=int, help="Stop acegit's learning at about this many tokens.")
 @click.option("--peer-budget", default=3.0, help="A peer's most tokens, as a multiple of acegit's.")
 @click.option("--budget", default=1000, help="The most tokens of context, in every arm.")
 @click.option("--examples", default=20, help="The most examples that the arm `nearest` shows.")
@@ -71,6 +72,7 @@ def main(
     arms,
     concurrency,
     batch,
+    max_tokens,
     peer_budget,
     budget,
     examples,
@@ -99,6 +101,7 @@ def main(
         small_model,
         concurrency,
         batch,
+        max_tokens,
         table,
         peer_budget,
         budget,

@@ -61,6 +61,7 @@ class Bench:
     small: bool
     concurrency: int
     batch: int
+    max_tokens: int | None
     table: dict
     """The arms that are finished."""
     peer_budget: float
@@ -129,7 +130,9 @@ def acegit(bench: Bench, name: str, **options: object) -> Snapshot:
         texts = *step.added.values(), *step.updated.values(), *step.notices
         print(name, step.source, step.score, *texts, step.error or "", flush=True)
 
-    book, keywords = bench.playbook(name), {"batch": bench.batch, **bench.keywords(name), **options}
+    book = bench.playbook(name)
+    limits = {"batch": bench.batch, "max_tokens": bench.max_tokens}
+    keywords = {**limits, **bench.keywords(name), **options}
     run = book.learn(bench.task.train, branch="run", on_step=show, **keywords)
     if run.best_commit:
         book.merge(run.best_commit)
