@@ -67,6 +67,9 @@ class Examples:
             return ""
         if asked.strip(". ").lower() == THIS_TASK:
             asked = _solved_task(case) if book.settings.examples == "whole" else ""
+        elif not case.right_answer:
+            # It would be a guess or a replay of the failure, and an agent copies an example.
+            return ""
         elif asked.rstrip().endswith(("(", "[", "{")):
             # A quotation mark in it ended the reply's string too early.
             return ""

@@ -123,11 +123,10 @@ def _notes(case: Case, *, is_shown_bullets: bool) -> dict[str, Schema]:
 
 
 def _example_schema(book: Snapshot, case: Case) -> Schema:
-    if case.sample.label is not None and book.settings.examples != "made-up":
-        return one_of(THIS_TASK)
-    if case.sample.label is None and not case.trajectory.attempt.steps:
-        # With nothing to go by it invents an answer, which the Generator then copies.
+    if case.sample.label is None:
         return one_of("")
+    if book.settings.examples != "made-up":
+        return one_of(THIS_TASK)
     return _up_to(_LONGEST_EXAMPLE)
 
 
