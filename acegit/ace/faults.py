@@ -17,8 +17,11 @@ def has_new_fault(attempt: Trajectory, earlier: Sequence[Trajectory]) -> bool:
 
 
 def got_past_fault(rule: str, old: Trajectory, new: Trajectory) -> bool:
-    """Whether the rule speaks of the old attempt's fault, and the new attempt is rid of it."""
-    gone = _fault(old) - _fault(new)
+    """Whether the rule speaks of the old attempt's fault, and the new attempt is rid of it.
+
+    Errors are also compared on their own, since the call that cures one often answers in its words.
+    """
+    gone = (_fault(old) - _fault(new)) | (_errors(old) - _errors(new))
     return not gone.isdisjoint(terms(rule))
 
 
@@ -57,9 +60,17 @@ def _outcome(done: Trajectory) -> frozenset[str]:
 
 
 def _fault(done: Trajectory) -> frozenset[str]:
-    """Return the words that the agent was told, without the echo of what it said itself."""
     sides = sides_of(done.attempt.steps)
-    told = "\n".join([done.feedback or "", *sides.tools, *sides.user])
+    return _without_echo(done, [done.feedback or "", *sides.tools, *sides.user])
+
+
+def _errors(done: Trajectory) -> frozenset[str]:
+    return _without_echo(done, [told for _, told in errors_of(done.attempt.steps)])
+
+
+def _without_echo(done: Trajectory, messages: Sequence[str]) -> frozenset[str]:
+    """Return the words that the agent was told, without what it said itself."""
+    sides, told = sides_of(done.attempt.steps), "\n".join(messages)
     for said in (*sides.calls, *sides.agent, done.attempt.answer):
         # An agent that only passes a tool's error on is not being echoed.
         if said not in sides.tools:

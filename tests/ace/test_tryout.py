@@ -81,6 +81,22 @@ def test_a_lesson_that_gets_past_its_fault_is_kept_though_the_next_fails(repo, s
     assert first_evidence(repo) == Evidence("got-past-fault")
 
 
+def test_a_fault_is_past_though_the_call_that_cures_it_answers_in_its_words(repo, server, book):
+    def agent(context, task):
+        said = [("assistant", "print"), ("tool", "Error: load the paper tray.")]
+        if "paper" in context:
+            said = [("assistant", "load"), ("tool", "The paper tray is loaded."), said[0]]
+            said.append(("tool", "Error: no ink."))
+        messages = [{"role": role, "content": content} for role, content in said]
+        return {"final_answer": "It does not work.", "messages": messages}
+
+    lessons = iter(["First load the paper tray."])
+    server.script["reflector"] = lambda _: {"key_insight": next(lessons, "")}
+    book.learn(ROWS[:1], branch="run", agent=agent, judge=lambda *_: 0)
+    assert rules(repo) == ["First load the paper tray."]
+    assert first_evidence(repo) == Evidence("got-past-fault")
+
+
 def slips_on_the_first_flag(context, task):
     """With one lesson for the second flag, it forgets the first. A reminder brings it back."""
     is_distracted = "--confirm" in context and "Remember" not in context
@@ -180,8 +196,17 @@ def test_a_later_lesson_of_a_task_is_respelled_too(repo, server, book):
     assert rules(repo) == ["Always pass --confirm.", "Always pass --team ops."]
 
 
-def test_an_example_that_breaks_off_is_not_stored(repo, server, book):
-    reply = {"key_insight": "Always pass --confirm.", "example": "release({"}
+@pytest.mark.parametrize(
+    ("label", "written", "stored"),
+    [
+        ({"answer": "Deploy web. --confirm"}, "ship --confirm", "ship --confirm"),
+        ({"answer": "Deploy web. --confirm"}, "release({", ""),
+        ({}, "ship --confirm", ""),
+    ],
+    ids=["whole", "broken off", "no right answer"],
+)
+def test_which_made_up_examples_are_stored(repo, server, book, label, written, stored):
+    reply = {"key_insight": "Always pass --confirm.", "example": written}
     server.script["reflector"] = lambda _: reply
-    book.learn(ROWS[:1], branch="run", **harness("feedback", ["--confirm"]))
-    assert [entry.example for entry in repo.store.read("run").entries] == [""]
+    book.learn([ROWS[0] | label], branch="run", **harness("feedback", ["--confirm"]))
+    assert [entry.example for entry in repo.store.read("run").entries] == [stored]
