@@ -59,19 +59,29 @@ def count_narrow_words(case: Case, rule: str) -> int:
     contrast, done = case.contrast, case.trajectory
     if not contrast.alike or done.score == 1:
         return 0
-    if contrast.finding and len(contrast.alike) > 1:
+    errors = [told for _, told in errors_of(done.attempt.steps)]
+    if _is_fault_of_any_task(case):
+        shared = set.intersection(*map(_all_words, contrast.alike))
+    elif contrast.finding and len(contrast.alike) > 1:
         # The group has a subject, which its tasks may put in different words.
         shared = {word for other in contrast.alike for word in other.known.words}
-    elif not (contrast.by_label or contrast.unlike or case.is_trace):
-        # No case went well, so a word that one of them lacks has no part in the fault.
-        # That says nothing of traces, since a log may hold failures only.
-        shared = set.intersection(*map(_all_words, contrast.alike))
     else:
         return 0
-    errors = [told for _, told in errors_of(done.attempt.steps)]
     shared.update(terms("\n".join([case.right_answer, done.feedback or "", *errors])))
     own = set(words_of(case.own_part)) - shared
     return len(own.intersection(words_of(rule)))
+
+
+def _is_fault_of_any_task(case: Case) -> bool:
+    """Whether a word that one task of the group lacks can have no part in the group's fault.
+
+    That is so if a tool refused them all, since it sees the call and not the task, or if no task
+    went well. Traces are left out: a log may hold failures only, and no run tests the wider rule.
+    """
+    contrast = case.contrast
+    if contrast.by_label or case.is_trace:
+        return False
+    return bool(errors_of(case.trajectory.attempt.steps)) or not contrast.unlike
 
 
 def _all_words(other: Other) -> set[str]:

@@ -150,7 +150,7 @@ def _beside(other: Other, window: int) -> dict[str, str]:
         "task": abridge(other.known.task, room),
         "answer": abridge(actions_of(done), room) if done and sample.label is None else "",
         "label": abridge(sample.label or sample.expected, room),
-        "feedback": abridge(feedback, room // 2),
+        "feedback": shorten(feedback, room),
     }
 
 

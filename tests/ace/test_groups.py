@@ -94,6 +94,41 @@ def test_a_rule_that_misses_some_of_its_group_is_written_again_without_its_task(
     assert len(server.prompts("reflector")) == 2
 
 
+REFUSAL = (
+    '{"error": "A release must be signed before it goes out. These parts have no signature yet: '
+    'the archive, the manifest, the checksums and the notes"}'
+)
+
+
+def learn_to_sign(book, **options):
+    """The tool refuses every release but that of the docs."""
+
+    def agent(context, task):
+        result = "Done." if "sign" in context or "docs" in task else REFUSAL
+        said = [("assistant", "release"), ("tool", result)]
+        messages = [{"role": role, "content": content} for role, content in said]
+        return {"final_answer": "Done." if result == "Done." else "No.", "messages": messages}
+
+    rows = [{"question": f"Release {name}."} for name in ("docs", "web", "mail", "shop", "wiki")]
+    options["judge"] = lambda task, answer, *_: answer == "Done."
+    book.learn(rows, branch="run", agent=agent, **options)
+
+
+def test_a_rule_about_a_tools_error_is_widened_though_another_task_went_well(repo, server, book):
+    server.script["reflector"] = lambda prompt: {
+        "key_insight": "For web, sign." if "Task:\n\tRelease web" in prompt else "Always sign."
+    }
+    learn_to_sign(book)
+    assert "turned out differently" in server.prompts("reflector")[0]
+    assert rules(repo) == ["Always sign."]
+
+
+def test_the_error_that_other_cases_met_is_shown_whole(server, book):
+    server.script["reflector"] = lambda _: {"key_insight": "Always sign."}
+    learn_to_sign(book, small_model=True)
+    assert f"\tFeedback: {REFUSAL}" in server.prompts("reflector")[0]
+
+
 def test_a_rule_with_a_word_that_all_its_group_has_is_written_once(repo, server, book):
     server.script["reflector"] = lambda _: {"key_insight": "When deploying, pass --sure."}
     learn_to_be_sure(book)
