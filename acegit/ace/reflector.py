@@ -140,7 +140,7 @@ def _facts(case: Case, policy: str, window: int) -> tuple[dict[str, object], lis
 
 
 def _beside(other: Other, window: int) -> dict[str, str]:
-    """Return another case in short. All of them together take a tenth of the window, at most."""
+    """Return another case in short. All of them together take about an eighth of the window."""
     sample, done, room = other.known.sample, other.done, window // 32
     feedback = ""
     if done and sample.label is None:
