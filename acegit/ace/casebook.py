@@ -10,6 +10,7 @@ from acegit.ace.case import Case
 from acegit.ace.faults import complaint
 from acegit.ace.features import Features
 from acegit.ace.known import Contrast, Known, Other
+from acegit.ace.prerequisites import count_prerequisites
 from acegit.ace.separation import Finding, Row, separate
 from acegit.data.sample import Sample, Trajectory, source_of
 from acegit.playbook.bm25 import WordIndex
@@ -108,7 +109,9 @@ class Casebook:
             alike, unlike = alike[1::2], unlike[1::2]
         outvoted_by = None if finding or not case.right_answer else self._outvoting(case)
         shown = tuple(alike[:_MOST_ALIKE]), tuple(unlike[:_MOST_UNLIKE])
-        return Contrast(*shown, finding, split.by_label, outvoted_by)
+        recoveries = (known.recoveries for known in self._all())
+        prerequisites = count_prerequisites(case.trajectory.attempt.transcript, recoveries)
+        return Contrast(*shown, finding, split.by_label, outvoted_by, prerequisites)
 
     def to_probe(self, case: Case) -> list[Sample]:
         """Return a near task and the furthest, whose runs show how widely a fault occurs."""

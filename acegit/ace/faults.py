@@ -46,7 +46,7 @@ def complaint(done: Trajectory, task: str) -> frozenset[str]:
     if done.sample.label is not None:
         words = set(terms(done.sample.label)).difference(terms(answer))
         return frozenset(words.difference(terms(task)))
-    errors = [told[:_LONGEST_ERROR] for _, told in errors_of(done.attempt.steps or answer)]
+    errors = [told[:_LONGEST_ERROR] for _, told in errors_of(done.attempt.transcript)]
     told = (done.feedback or "").replace(answer, "")
     words = set(terms("\n".join([told, *errors]))).difference(terms(task))
     return frozenset(word for word in words if not word.isdigit())

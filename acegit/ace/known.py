@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from acegit.ace.faults import complaint
 from acegit.ace.features import Features, answer_features, task_features, words_of
+from acegit.ace.prerequisites import Prerequisite, Recovery, recoveries_in
 from acegit.ace.separation import Finding
 from acegit.ace.transcript import sides_of
 from acegit.data.sample import Attempt, Sample, Trajectory
@@ -20,12 +21,15 @@ class Known:
         self.label = normalise(sample.label or sample.expected)
         self.done: Trajectory | None = None
         """Its latest attempt."""
+        self.recoveries: frozenset[Recovery] = frozenset()
+        """From all its attempts."""
         self._failures: list[Trajectory] = []
         if sample.output is not None:
             self.note(Trajectory(sample, Attempt(sample.output), sample.score, sample.feedback))
 
     def note(self, done: Trajectory) -> None:
         self.done = done
+        self.recoveries |= recoveries_in(done.attempt.transcript)
         if done.score != 1:
             self._failures = [*self._failures[-7:], done]
         for outdated in ("features", "complaints"):
@@ -59,7 +63,7 @@ class Known:
 
 def actions_of(done: Trajectory) -> str:
     """Return the agent's calls to tools, or if it made none, what it said."""
-    sides = sides_of(done.attempt.steps or done.attempt.answer)
+    sides = sides_of(done.attempt.transcript)
     return "\n".join(sides.calls or sides.agent)
 
 
@@ -81,3 +85,5 @@ class Contrast(NamedTuple):
     """Whether the group is that of one right answer, and not of one fault."""
     outvoted_by: Finding | None = None
     """If the label is probably wrong, the many cases like this one that share another."""
+    prerequisites: tuple[Prerequisite, ...] = ()
+    """What must be called before the tools that failed in this case."""

@@ -23,6 +23,7 @@ _FEWEST_WORDS = 4
 _MOST_WORDS = 300
 _MOST_DIFFERENCES = 3
 _MOST_ERRORS = 3
+_MOST_PREREQUISITES = 5
 _LONGEST_ERROR = 240
 _TRANSCRIPTS = {"steps": "trace", "answer": "trace", "better": "other trial"}
 
@@ -82,6 +83,7 @@ def _reflect(
         "alike": [_beside(other, window) for other in case.contrast.alike],
         "unlike": [_beside(other, window) for other in case.contrast.unlike],
         "counted": described(case),
+        "prerequisites": case.contrast.prerequisites[:_MOST_PREREQUISITES],
         "made_up": book.settings.examples == "made-up",
     }
     if hide_task:
@@ -116,7 +118,7 @@ def _facts(case: Case, policy: str, window: int) -> tuple[dict[str, object], lis
         "better": "",
     }
     if case.better:
-        whole["better"] = case.better.attempt.steps or case.better.attempt.answer
+        whole["better"] = case.better.attempt.transcript
     # In characters, at four to a token.
     room = 2 * window
     facts: dict[str, object] = {}
@@ -144,7 +146,7 @@ def _beside(other: Other, window: int) -> dict[str, str]:
     sample, done, room = other.known.sample, other.done, window // 32
     feedback = ""
     if done and sample.label is None:
-        errors = [told for _, told in errors_of(done.attempt.steps or done.attempt.answer)]
+        errors = [told for _, told in errors_of(done.attempt.transcript)]
         feedback = "\n".join(filter(None, [*errors, done.feedback]))
     return {
         "task": abridge(other.known.task, room),

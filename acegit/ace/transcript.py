@@ -42,12 +42,16 @@ def sides_of(transcript: str) -> Sides:
     return sides
 
 
+def steps_of(transcript: str) -> list[Sides]:
+    """Return the steps in their order. Each has one text, under its speaker."""
+    return [sides_of(step) for step in _STEP_START.split(transcript)]
+
+
 def errors_of(transcript: str) -> list[tuple[str, str]]:
     """Return each distinct error of a tool, after the agent's step that met it."""
     errors: dict[str, str] = {}
     last_step = ""
-    for step in _STEP_START.split(transcript):
-        sides = sides_of(step)
+    for sides in steps_of(transcript):
         for told in filter(TROUBLE.search, sides.tools):
             errors.setdefault(told, last_step)
         last_step = next(iter([*sides.calls, *sides.agent]), last_step)

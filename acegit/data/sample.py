@@ -65,6 +65,11 @@ class Attempt:
     crashed: bool = False
     """The user's agent raised, overran or returned no answer. The feedback says which."""
 
+    @property
+    def transcript(self) -> str:
+        """Its steps, or else its answer, which is where a recorded trace has them."""
+        return self.steps or self.answer
+
 
 @dataclass(frozen=True)
 class Trajectory:
