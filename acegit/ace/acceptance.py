@@ -11,7 +11,7 @@ from math import sqrt
 
 from acegit.playbook.evidence import Evidence
 
-_OWN_CASE_GAINS = ("helped", "got-past-fault", "names-prerequisite", "copies-task", "counted")
+_OWN_CASE_GAINS = ("helped", "got-past-fault", "copies-task", "counted")
 _WELL_SUPPORTED = 2
 _LEAD_TO_OVERTURN = 2
 

@@ -199,8 +199,8 @@ class Learner:
 
 
 def _is_good(evidence: Evidence) -> bool:
-    """A lesson need not solve its task: the next fault is for the next sample."""
-    return accepts(evidence) and evidence.result != "copies-task"
+    """A lesson that got past its fault did its part: the next fault is for the next sample."""
+    return accepts(evidence) and evidence.result in ("helped", "got-past-fault")
 
 
 def _worth(tested: Tested) -> tuple[bool, bool, int]:

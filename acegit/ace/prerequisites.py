@@ -37,9 +37,6 @@ class Prerequisite(NamedTuple):
     """The tool that must be called before it."""
     cases: int
 
-    def is_named_in(self, rule: str) -> bool:
-        return re.search(rf"(?<!\w){re.escape(self.first)}(?!\w)", rule) is not None
-
 
 def calls_of(transcript: str) -> list[Call]:
     """Return the calls that were answered. Those made together are answered in their order."""

@@ -35,8 +35,6 @@ class Tester:
         if case.score is None:
             return Tested(lesson)
         lesson, evidence, answer = work_until_solved(self._attempts, book, lesson, next_lesson)
-        if evidence and evidence.result == "no-help" and _adds_prerequisite(book, lesson):
-            evidence = evidence._replace(result="names-prerequisite")
         if evidence and helps_own_case(evidence):
             evidence = evidence._replace(overturns=_overturned_votes(book, lesson))
             tryout = Tryout(self._attempts, self._casebook, book, lesson)
@@ -47,15 +45,6 @@ class Tester:
         evidence = count_agreement(self._casebook, lesson.case, rules_of(lesson))
         evidence = evidence._replace(overturns=_overturned_votes(book, lesson))
         return Tested(lesson, None if evidence == Evidence("counted") else evidence)
-
-
-def _adds_prerequisite(book: Snapshot, lesson: Lesson) -> bool:
-    """Whether the lesson is the first to name a call that cases show to be needed.
-
-    An agent may ignore a true lesson in one task, which then says nothing about the lesson.
-    """
-    named = [one for one in lesson.case.contrast.prerequisites if one.is_named_in(rules_of(lesson))]
-    return any(not any(one.is_named_in(entry.content) for entry in book.entries) for one in named)
 
 
 def _overturned_votes(book: Snapshot, lesson: Lesson) -> int:

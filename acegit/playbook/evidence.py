@@ -7,7 +7,6 @@ from acegit.text import counted
 Result = Literal[
     "helped",
     "got-past-fault",
-    "names-prerequisite",
     "copies-task",
     "no-help",
     "luck",
@@ -24,8 +23,6 @@ _NOT_PROVEN = "Not proven"
 _OWN_TASK: dict[Result, str] = {
     "helped": "it helped its own task{how} (score {before:.2g} to {after:.2g}).",
     "got-past-fault": "its own task got past the fault{how}, but still fails.",
-    "names-prerequisite": "its own task still fails, but the call that it asks for cured an error"
-    " of that tool in several cases.",
     "copies-task": "it copies its own task.",
     "no-help": "it did not help its own task{how} (score {before:.2g} to {after:.2g}).",
     "luck": "its own task also passes with a meaningless bullet.",

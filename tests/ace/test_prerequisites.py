@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from acegit import Playbook
 from acegit.ace.prerequisites import Prerequisite, count_prerequisites, recoveries_in
-from acegit.playbook.evidence import Evidence
 
 REFUSED = "tool call: pay({})\ntool result: Error: no session"
 PAID = "tool call: pay({})\ntool result: paid"
@@ -79,49 +78,17 @@ def messages(task):
     return log
 
 
-def learn(repo, server, *lessons, breaks=False, items=("lamp", "desk", "gift")):
-    """The agent follows no lesson."""
-
+def test_the_reflector_hears_what_cured_the_error_in_tasks_that_passed(repo, server):
     def agent(context, task):
-        answer = "Failed." if "gift" in task or (breaks and "login" in context) else "Done."
-        return {"final_answer": answer, "messages": messages(task)}
+        return {"final_answer": "No." if "gift" in task else "Done.", "messages": messages(task)}
 
-    written = iter(lessons)
-    server.script["reflector"] = lambda _: {"key_insight": next(written, "")}
-    server.script["curator"] = lambda _: {"operations": [{"type": "ADD"}]}
-    rows = [{"question": f"Buy a {item}."} for item in items]
+    rows = [{"question": f"Buy a {item}."} for item in ("lamp", "desk", "gift")]
     keywords = {"agent": agent, "judge": lambda task, answer, *_: answer == "Done."}
-    Playbook(repo.path).learn(rows, branch="run", batch=1, rounds=1, **keywords)
-    return [entry.content for entry in repo.store.read("run").entries]
-
-
-def test_a_lesson_that_names_a_prerequisite_is_kept_though_the_agent_ignores_it(repo, server):
-    assert learn(repo, server, "Call login first.") == ["Call login first."]
+    Playbook(repo.path).learn(rows, branch="run", batch=1, **keywords)
     assert f"Counted in 3 cases: {COUNTED}" in server.prompts("reflector")[0]
-    evidence = [record.evidence for record in repo.store.read("run").ledger.records]
-    (kept,) = [one for one in evidence if isinstance(one, Evidence)]
-    assert kept.result == "names-prerequisite"
-    assert str(kept).startswith("Not proven")
-
-
-def test_a_lesson_that_names_none_is_left_out(repo, server):
-    assert learn(repo, server, "Call login_again first.") == []
-
-
-def test_only_the_first_lesson_to_name_it_is_kept(repo, server):
-    lessons = ["Call login first.", "Never pay without login and a card."]
-    items = ("lamp", "desk", "gift", "gift box")
-    assert learn(repo, server, *lessons, items=items) == lessons[:1]
-    assert len(server.prompts("reflector")) >= 2
-
-
-def test_it_is_left_out_if_it_breaks_other_cases(repo, server):
-    items = ("lamp", "desk", "sofa", "rug", "vase", "gift")
-    assert learn(repo, server, "Call login first.", breaks=True, items=items) == []
 
 
 def test_recorded_traces_are_counted_too(repo, server):
-    server.script["reflector"] = lambda _: {"key_insight": ""}
     tasks = ["Buy a gift.", "Buy a gift box."]
     Playbook(repo.path).learn([{"messages": messages(t), "score": 0} for t in tasks], branch="run")
     assert f"Counted in 2 cases: {COUNTED}" in server.prompts("reflector")[0]
