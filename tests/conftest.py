@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """Spare the garbage collector the agent frameworks that the tests have imported."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _own_world(monkeypatch, tmp_path_factory):
     """No test sees the developer's git config, keys or tokens."""
@@ -20,6 +26,7 @@ def _own_world(monkeypatch, tmp_path_factory):
     config = tmp_path_factory.mktemp("home") / "gitconfig"
     config.write_text(
         "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+        "[maintenance]\nauto = false\n"
     )
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
