@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from acegit.ace.transcript import errors_of, sides_of
+from acegit.ace.transcript import error_words, errors_of, sides_of
 from acegit.data.sample import Trajectory
 from acegit.playbook.terms import terms
 
-_LONGEST_ERROR = 300
 _JOINED_WORDS = re.compile(r"(?<![^\W_])[^\W_]+(?:[-_=:][^\W_]+)+")
 
 
@@ -20,8 +19,11 @@ def got_past_fault(rule: str, old: Trajectory, new: Trajectory) -> bool:
     """Whether the rule speaks of the old attempt's fault, and the new attempt is rid of it.
 
     Errors are also compared on their own, since the call that cures one often answers in its words.
+    Beside a right answer they alone count: feedback then changes with each new wrong answer.
     """
-    gone = (_fault(old) - _fault(new)) | (_errors(old) - _errors(new))
+    gone = _errors(old) - _errors(new)
+    if old.sample.label is None:
+        gone |= _fault(old) - _fault(new)
     return not gone.isdisjoint(terms(rule))
 
 
@@ -46,10 +48,9 @@ def complaint(done: Trajectory, task: str) -> frozenset[str]:
     if done.sample.label is not None:
         words = set(terms(done.sample.label)).difference(terms(answer))
         return frozenset(words.difference(terms(task)))
-    errors = [told[:_LONGEST_ERROR] for _, told in errors_of(done.attempt.transcript)]
-    told = (done.feedback or "").replace(answer, "")
-    words = set(terms("\n".join([told, *errors]))).difference(terms(task))
-    return frozenset(word for word in words if not word.isdigit())
+    errors = error_words(told for _, told in errors_of(done.attempt.transcript))
+    feedback = terms((done.feedback or "").replace(answer, ""))
+    return errors.union(word for word in feedback if not word.isdigit()).difference(terms(task))
 
 
 def _outcome(done: Trajectory) -> frozenset[str]:

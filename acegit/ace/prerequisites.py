@@ -1,16 +1,13 @@
 """Find the tools that must be called before another, from how agents got past its errors."""
 
 import re
-from collections import deque
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from acegit.ace.transcript import TROUBLE, steps_of
-from acegit.playbook.terms import terms
+from acegit.ace.transcript import error_words, exchanges_of
 
 _FEWEST_CASES = 2
 _MOST_BETWEEN = 5
-_LONGEST_ERROR = 300
 _TOOL = re.compile(r"[\w.-]{1,100}(?=\()")
 
 
@@ -39,19 +36,10 @@ class Prerequisite(NamedTuple):
 
 
 def calls_of(transcript: str) -> list[Call]:
-    """Return the calls that were answered. Those made together are answered in their order."""
-    waiting: deque[str] = deque()
     calls = []
-    for step in steps_of(transcript):
-        waiting.extend(step.calls)
-        if step.user:
-            waiting.clear()
-        if step.tools and waiting:
-            text, told = waiting.popleft(), step.tools[0]
-            words = terms(told[:_LONGEST_ERROR]) if TROUBLE.search(told) else ()
-            error = frozenset(word for word in words if not word.isdigit())
-            if tool := _TOOL.match(text):
-                calls.append(Call(tool[0], text, error))
+    for exchange in exchanges_of(transcript):
+        if tool := _TOOL.match(exchange.step):
+            calls.append(Call(tool[0], exchange.step, error_words(exchange.errors)))
     return calls
 
 

@@ -2,14 +2,18 @@
 
 import re
 from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from acegit.playbook.terms import terms
 from acegit.text import shorten
 
 TROUBLE = re.compile(
     r"error|exception|traceback|fail|fatal|panic|denied|refused|not found|timed? ?out|invalid", re.I
 )
 _LINE = 300
+_LONGEST_ERROR = 300
 _GAP = "[...]"
 _SHORTEST_STEP = 200
 _STEP_START = re.compile(r"\n(?=(?:user|assistant|tool \w+): )")
@@ -24,6 +28,17 @@ class Sides(NamedTuple):
     """The agent's calls to tools."""
     tools: list[str]
     """What the tools answered."""
+
+
+class Exchange(NamedTuple):
+    step: str
+    """The agent's call, or its words where it gives commands as text."""
+    answers: list[str]
+    """A log may give a result, an error and an exit code for one call."""
+
+    @property
+    def errors(self) -> list[str]:
+        return [told for told in self.answers if TROUBLE.search(told)]
 
 
 def sides_of(transcript: str) -> Sides:
@@ -42,20 +57,40 @@ def sides_of(transcript: str) -> Sides:
     return sides
 
 
-def steps_of(transcript: str) -> list[Sides]:
-    """Return the steps in their order. Each has one text, under its speaker."""
-    return [sides_of(step) for step in _STEP_START.split(transcript)]
+def exchanges_of(transcript: str) -> list[Exchange]:
+    """Return the steps that a tool answered. Calls made together are answered in their order."""
+    exchanges: list[Exchange] = []
+    waiting: deque[str] = deque()
+    said, was_answered = "", False
+    for sides in map(sides_of, _STEP_START.split(transcript)):
+        if sides.user or (sides.calls and was_answered):
+            # The log holds no answer to the calls that still wait.
+            waiting.clear()
+            was_answered = False
+        waiting.extend(sides.calls)
+        if sides.agent:
+            said = sides.agent[0]
+        for told in sides.tools:
+            if waiting or said or not exchanges:
+                exchanges.append(Exchange(waiting.popleft() if waiting else said, []))
+            exchanges[-1].answers.append(told)
+            said, was_answered = "", True
+    return exchanges
 
 
 def errors_of(transcript: str) -> list[tuple[str, str]]:
     """Return each distinct error of a tool, after the agent's step that met it."""
     errors: dict[str, str] = {}
-    last_step = ""
-    for sides in steps_of(transcript):
-        for told in filter(TROUBLE.search, sides.tools):
-            errors.setdefault(told, last_step)
-        last_step = next(iter([*sides.calls, *sides.agent]), last_step)
+    for exchange in exchanges_of(transcript):
+        for told in exchange.errors:
+            errors.setdefault(told, exchange.step)
     return [(step, told) for told, step in errors.items()]
+
+
+def error_words(errors: Iterable[str]) -> frozenset[str]:
+    """Return the words by which errors are the same, whatever numbers they give."""
+    words = terms("\n".join(told[:_LONGEST_ERROR] for told in errors))
+    return frozenset(word for word in words if not word.isdigit())
 
 
 def fit_steps(transcript: str, width: int) -> str:

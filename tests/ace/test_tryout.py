@@ -210,3 +210,20 @@ def test_which_made_up_examples_are_stored(repo, server, book, label, written, s
     server.script["reflector"] = lambda _: reply
     book.learn([ROWS[0] | label], branch="run", **harness("feedback", ["--confirm"]))
     assert [entry.example for entry in repo.store.read("run").entries] == [stored]
+
+
+@pytest.mark.parametrize(("second", "kept"), [("Name the table towns.", 1), ("", 0)])
+def test_another_wrong_answer_is_no_progress_towards_a_right_one(repo, server, book, second, kept):
+    def agent(context, task):
+        if "towns" in context:
+            return "towns"
+        return "cities" if "column" in context else "city"
+
+    def judge(task, answer, *_):
+        return answer == "towns", "No such column." if answer == "city" else "It gave 3 rows."
+
+    lessons = iter(["Check each column first.", second])
+    server.script["reflector"] = lambda _: {"key_insight": next(lessons, "")}
+    rows = [{"question": "Which table lists places?", "answer": "towns"}]
+    book.learn(rows, branch="run", agent=agent, judge=judge)
+    assert rules(repo) == [second] * kept
