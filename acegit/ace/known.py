@@ -21,15 +21,14 @@ class Known:
         self.label = normalise(sample.label or sample.expected)
         self.done: Trajectory | None = None
         """Its latest attempt."""
-        self.recoveries: frozenset[Recovery] = frozenset()
-        """From all its attempts."""
         self._failures: list[Trajectory] = []
         if sample.output is not None:
             self.note(Trajectory(sample, Attempt(sample.output), sample.score, sample.feedback))
 
     def note(self, done: Trajectory) -> None:
         self.done = done
-        self.recoveries |= recoveries_in(done.attempt.transcript)
+        if self.sample.output is None:
+            self.recoveries |= recoveries_in(done.attempt.transcript)
         if done.score != 1:
             self._failures = [*self._failures[-7:], done]
         for outdated in ("features", "complaints"):
@@ -38,6 +37,11 @@ class Known:
     @property
     def went_well(self) -> bool:
         return self.done is not None and self.done.score == 1
+
+    @cached_property
+    def recoveries(self) -> frozenset[Recovery]:
+        """Those of its trace, which is read only once a tool has failed. Each run adds its own."""
+        return frozenset(recoveries_in(self.sample.output or ""))
 
     @cached_property
     def complaints(self) -> dict[frozenset[str], Trajectory]:
