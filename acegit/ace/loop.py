@@ -177,12 +177,11 @@ class Learner:
         A model that is told which words to leave out goes on using them.
         """
         lesson = self._written(book, case)
-        narrow = count_narrow_words(case, lesson.rule)
-        if not narrow:
+        narrow = _narrowness(book, lesson)
+        if self._quick or not any(narrow):
             return lesson
         wider = self._written(book, case, hide_task=True)
-        is_wider = wider.rule and count_narrow_words(case, wider.rule) < narrow
-        return wider if is_wider else lesson
+        return wider if wider.rule and _narrowness(book, wider) < narrow else lesson
 
     def _written(
         self, book: Snapshot, case: Case, earlier: Earlier | None = None, *, hide_task: bool = False
@@ -196,6 +195,13 @@ class Learner:
     def _can_run(self, case: Case) -> bool:
         """A trace cannot be run again, and a task without a score cannot show a gain."""
         return not (self._quick or case.is_trace or case.score is None)
+
+
+def _narrowness(book: Snapshot, lesson: Lesson) -> tuple[bool, int]:
+    """Return whether the rule quotes its case at length, and how many words fit its task alone."""
+    case, found = lesson.case, lesson.reflection
+    quotes = found is not None and Privacy(book, case, found).would_cut(lesson.rule)
+    return quotes, count_narrow_words(case, lesson.rule)
 
 
 def _is_good(evidence: Evidence) -> bool:

@@ -61,6 +61,10 @@ class Privacy:
         """Return the text with stand-ins for identifiers, and without long quotations."""
         return self._private.mask(text)
 
+    def would_cut(self, text: str) -> bool:
+        """Whether masking would leave a gap in the text, where it quotes the case."""
+        return self._private.quotes(text)
+
     def protect(self, delta: Delta) -> tuple[Delta, list[str]]:
         """Mask every text of the delta. Return it, and a notice for each part that is left out."""
         notices: list[str] = []

@@ -99,3 +99,25 @@ def test_a_customer_who_is_named_in_the_system_message_is_private(repo, server):
     trace = {"messages": messages, "score": 0}
     learn(repo, server, {"reasoning": "Kowalski wants billing."}, [trace])
     assert "wants billing" in stored(repo) and "Kowalski" not in stored(repo)
+
+
+@pytest.mark.parametrize(
+    ("quick", "kept"),
+    [(False, "A refused invoice goes to billing."), (True, "When [...], answer billing.")],
+)
+def test_a_rule_that_quotes_its_task_is_written_again_without_it(repo, server, quick, kept):
+    def reflector(prompt):
+        if "my insurer" in prompt:
+            return {
+                "key_insight": "When my insurer has refused to pay the invoice, answer billing."
+            }
+        return {"key_insight": "A refused invoice goes to billing."}
+
+    def agent(context, task):
+        return "billing" if "billing" in context else "?"
+
+    server.script["reflector"] = reflector
+    server.script["curator"] = lambda _: {"operations": [{"type": "ADD"}]}
+    Playbook(repo.path).learn([ROW], branch="run", agent=agent, quick=quick)
+    assert [entry.content for entry in repo.store.read("run").entries] == [kept]
+    assert "my insurer" not in stored(repo)

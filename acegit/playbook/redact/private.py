@@ -53,10 +53,13 @@ class PrivateText:
         marks += self._identifiers.repeated_in(plain)
         return replace_spans(text, marks)
 
+    def quotes(self, text: str) -> bool:
+        """Whether the text holds a long quotation of a record."""
+        return any(self._quotations(_searchable(text)))
+
     def copies(self, text: str) -> bool:
         """Whether the text holds a long quotation of a record, or the whole of a short one."""
-        plain = _searchable(text)
-        return any(self._quotations(plain)) or any(map(Words(plain).has, self._whole_records))
+        return self.quotes(text) or any(map(Words(_searchable(text)).has, self._whole_records))
 
     def _quotations(self, text: str) -> Iterator[Span]:
         for run, span in long_runs(text):
