@@ -177,8 +177,10 @@ class Learner:
         A model that is told which words to leave out goes on using them.
         """
         lesson = self._written(book, case)
+        if self._quick:
+            return lesson
         narrow = _narrowness(book, lesson)
-        if self._quick or not any(narrow):
+        if not any(narrow):
             return lesson
         wider = self._written(book, case, hide_task=True)
         return wider if wider.rule and _narrowness(book, wider) < narrow else lesson
